@@ -1,0 +1,13 @@
+// The library's entry point.
+#include "pg/postgres.h"
+
+extern "C" {
+PG_MODULE_MAGIC;
+PGDLLEXPORT void _PG_init(void);
+}
+
+// The library is also loaded on demand, by a capture trigger, when the preload line is missing.
+void _PG_init(void)
+{
+    MarkGUCPrefixReserved("dynamic_table");
+}

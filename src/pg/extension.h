@@ -1,0 +1,19 @@
+// Where the extension's own objects are.
+#pragma once
+
+#include "pg/text.h"
+
+namespace dt {
+
+inline constexpr Text extension_name = "dynamic_table";
+inline constexpr Text public_schema = "dynamic_table";
+inline constexpr Text state_schema = "dynamic_table_state";
+
+// A table or index in the state schema, or InvalidOid. It takes no lock.
+inline Oid find_state_relation(Text name)
+{
+    const Oid schema = get_namespace_oid(state_schema, true);
+    return OidIsValid(schema) ? get_relname_relid(name, schema) : InvalidOid;
+}
+
+} // namespace dt

@@ -1,0 +1,147 @@
+// The one place where PostgreSQL's headers enter.
+#pragma once
+
+// The standard library comes first, since port.h redefines some of its names.
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstring>
+#include <initializer_list>
+#include <new>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+extern "C" {
+#include <postgres.h>
+
+#include <access/detoast.h>
+#include <access/genam.h>
+#include <access/heapam.h>
+#include <access/htup_details.h>
+#include <access/nbtree.h>
+#include <access/parallel.h>
+#include <access/relation.h>
+#include <access/reloptions.h>
+#include <access/sysattr.h>
+#include <access/table.h>
+#include <access/tableam.h>
+#include <access/transam.h>
+#include <access/xact.h>
+#include <access/xlog.h>
+#include <catalog/catalog.h>
+#include <catalog/dependency.h>
+#include <catalog/heap.h>
+#include <catalog/index.h>
+#include <catalog/indexing.h>
+#include <catalog/namespace.h>
+#include <catalog/objectaccess.h>
+#include <catalog/objectaddress.h>
+#include <catalog/partition.h>
+#include <catalog/pg_aggregate.h>
+#include <catalog/pg_am.h>
+#include <catalog/pg_authid.h>
+#include <catalog/pg_class.h>
+#include <catalog/pg_collation.h>
+#include <catalog/pg_constraint.h>
+#include <catalog/pg_database.h>
+#include <catalog/pg_depend.h>
+#include <catalog/pg_enum.h>
+#include <catalog/pg_extension.h>
+#include <catalog/pg_inherits.h>
+#include <catalog/pg_language.h>
+#include <catalog/pg_namespace.h>
+#include <catalog/pg_operator.h>
+#include <catalog/pg_proc.h>
+#include <catalog/pg_rewrite.h>
+#include <catalog/pg_trigger.h>
+#include <catalog/pg_type.h>
+#include <catalog/toasting.h>
+#include <commands/async.h>
+#include <commands/dbcommands.h>
+#include <commands/defrem.h>
+#include <commands/extension.h>
+#include <commands/tablecmds.h>
+#include <commands/trigger.h>
+#include <commands/vacuum.h>
+#include <common/hashfn.h>
+#include <executor/executor.h>
+#include <executor/functions.h>
+#include <executor/spi.h>
+#include <executor/tstoreReceiver.h>
+#include <fmgr.h>
+#include <funcapi.h>
+#include <lib/stringinfo.h>
+#include <mb/pg_wchar.h>
+#include <miscadmin.h>
+#include <nodes/makefuncs.h>
+#include <nodes/nodeFuncs.h>
+#include <nodes/parsenodes.h>
+#include <optimizer/clauses.h>
+#include <optimizer/cost.h>
+#include <optimizer/optimizer.h>
+#include <parser/analyze.h>
+#include <parser/parse_coerce.h>
+#include <parser/parse_collate.h>
+#include <parser/parse_func.h>
+#include <parser/parse_oper.h>
+#include <parser/parse_relation.h>
+#include <parser/parse_type.h>
+#include <parser/parser.h>
+#include <parser/parsetree.h>
+#include <parser/scansup.h>
+#include <pgstat.h>
+#include <postmaster/bgworker.h>
+#include <postmaster/interrupt.h>
+#include <rewrite/rewriteDefine.h>
+#include <rewrite/rewriteHandler.h>
+#include <rewrite/rewriteManip.h>
+#include <storage/bufmgr.h>
+#include <storage/ipc.h>
+#include <storage/latch.h>
+#include <storage/lmgr.h>
+#include <storage/lwlock.h>
+#include <storage/proc.h>
+#include <storage/procarray.h>
+#include <storage/shmem.h>
+#include <tcop/tcopprot.h>
+#include <tcop/utility.h>
+#include <utils/acl.h>
+#include <utils/array.h>
+#include <utils/builtins.h>
+#include <utils/date.h>
+#include <utils/datetime.h>
+#include <utils/datum.h>
+#include <utils/fmgroids.h>
+#include <utils/guc.h>
+#include <utils/hsearch.h>
+#include <utils/inval.h>
+#include <utils/lsyscache.h>
+#include <utils/memutils.h>
+#include <utils/numeric.h>
+#include <utils/queryenvironment.h>
+#include <utils/regproc.h>
+#include <utils/rel.h>
+#include <utils/resowner.h>
+#include <utils/rls.h>
+#include <utils/ruleutils.h>
+#include <utils/snapmgr.h>
+#include <utils/syscache.h>
+#include <utils/timestamp.h>
+#include <utils/tuplesort.h>
+#include <utils/tuplestore.h>
+#include <utils/typcache.h>
+#include <utils/varlena.h>
+#include <utils/xid8.h>
+}
+
+// Declares and starts the definition of a function that SQL can call.
+#define SQL_FUNCTION(name)                                                                         \
+    extern "C" {                                                                                   \
+    PG_FUNCTION_INFO_V1(name);                                                                     \
+    }                                                                                              \
+    extern "C" Datum name([[maybe_unused]] PG_FUNCTION_ARGS)

@@ -1,0 +1,85 @@
+#include "pg/spi.h"
+
+#include "pg/scope.h"
+
+namespace dt {
+namespace {
+
+void check(int status, Text sql)
+{
+    if (status < 0)
+        elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
+}
+
+SPIPlanPtr saved_plan(Text sql, std::initializer_list<Argument> arguments)
+{
+    static Vector<std::pair<Text, SPIPlanPtr>> plans;
+    for (const auto &[known, plan] : plans)
+        if (known == sql)
+            return plan;
+
+    Vector<Oid> types;
+    for (const Argument &argument : arguments)
+        types.push_back(argument.type);
+    SPIPlanPtr plan =
+        SPI_prepare_cursor(sql, types.length(), types.data(), CURSOR_OPT_GENERIC_PLAN);
+    check(plan ? SPI_keepplan(plan) : SPI_result, sql);
+    in_context(TopMemoryContext, [&] { plans.push_back({sql, plan}); });
+    return plan;
+}
+
+ResultRow copy_row(HeapTuple tuple, TupleDesc desc)
+{
+    ResultRow row;
+    for (int i = 0; i < desc->natts; i++) {
+        const Form_pg_attribute attribute = TupleDescAttr(desc, i);
+        bool is_null = false;
+        Datum value = heap_getattr(tuple, i + 1, desc, &is_null);
+        if (is_null)
+            value = 0;
+        else if (attribute->attlen == -1)
+            value = PointerGetDatum(PG_DETOAST_DATUM_COPY(value));
+        else
+            value = datumCopy(value, attribute->attbyval, attribute->attlen);
+        row.columns.push_back({value, is_null});
+    }
+    return row;
+}
+
+} // namespace
+
+Vector<ResultRow> catalog_query(Text sql, std::initializer_list<Argument> arguments,
+                                Snapshot snapshot)
+{
+    MemoryContext caller = CurrentMemoryContext;
+    Vector<ResultRow> rows;
+    with_extension_rights([&] {
+        SPI_connect();
+        Vector<Datum> values;
+        Vector<char> nulls;
+        for (const Argument &argument : arguments) {
+            values.push_back(argument.value);
+            nulls.push_back(argument.is_null ? 'n' : ' ');
+        }
+        PushActiveSnapshot(snapshot ? snapshot : GetLatestSnapshot());
+        check(SPI_execute_snapshot(saved_plan(sql, arguments), values.data(), nulls.data(),
+                                   GetActiveSnapshot(), InvalidSnapshot, false, true, 0),
+              sql);
+        in_context(caller, [&] {
+            for (uint64 i = 0; SPI_tuptable && i < SPI_tuptable->numvals; i++)
+                rows.push_back(copy_row(SPI_tuptable->vals[i], SPI_tuptable->tupdesc));
+        });
+        PopActiveSnapshot();
+        SPI_finish();
+    });
+    return rows;
+}
+
+void run_utility(Text sql)
+{
+    SPI_connect();
+    check(SPI_execute(sql, false, 0), sql);
+    SPI_finish();
+}
+
+} // namespace dt

@@ -1,0 +1,80 @@
+// Building strings. They are NUL-terminated and live in the current memory context.
+#pragma once
+
+#include "pg/vector.h"
+
+namespace dt {
+
+using Text = const char *;
+
+inline bool same_text(Text left, Text right)
+{
+    return std::strcmp(left, right) == 0;
+}
+
+class StringBuilder {
+public:
+    StringBuilder() { initStringInfo(&buffer_); }
+
+    StringBuilder &operator<<(std::string_view text)
+    {
+        appendBinaryStringInfo(&buffer_, text.data(), static_cast<int>(text.size()));
+        return *this;
+    }
+    StringBuilder &operator<<(char character)
+    {
+        appendStringInfoChar(&buffer_, character);
+        return *this;
+    }
+    template <std::integral Integer>
+    StringBuilder &operator<<(Integer number)
+    {
+        if constexpr (std::is_signed_v<Integer>)
+            appendStringInfo(&buffer_, INT64_FORMAT, static_cast<int64>(number));
+        else
+            appendStringInfo(&buffer_, UINT64_FORMAT, static_cast<uint64>(number));
+        return *this;
+    }
+
+    bool empty() const { return buffer_.len == 0; }
+    Text text() const { return buffer_.data; }
+    StringInfo info() { return &buffer_; }
+
+private:
+    StringInfoData buffer_;
+};
+
+// Puts the arguments, strings or integers, in the place of each "{}". It quotes nothing.
+template <typename... Args>
+Text format(std::string_view pattern, const Args &...args)
+{
+    StringBuilder result;
+    [[maybe_unused]] auto fill = [&](const auto &argument) {
+        const size_t hole = pattern.find("{}");
+        if (hole == std::string_view::npos)
+            elog(ERROR, "too many arguments for a format");
+        result << std::string_view(pattern.data(), hole) << argument;
+        pattern.remove_prefix(hole + 2);
+    };
+    (fill(args), ...);
+    return (result << pattern).text();
+}
+
+inline Text join(const Vector<Text> &parts, std::string_view separator = ", ")
+{
+    StringBuilder result;
+    for (size_t i = 0; i < parts.size(); i++)
+        result << (i > 0 ? separator : "") << parts[i];
+    return result.text();
+}
+
+// The relation's name with its schema, quoted for SQL.
+inline Text qualified_name(Oid relid)
+{
+    Text name = get_rel_name(relid);
+    if (!name)
+        elog(ERROR, "cache lookup failed for relation %u", relid);
+    return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), name);
+}
+
+} // namespace dt

@@ -1,0 +1,21 @@
+// A run: one transaction that brings tables, and all that is upstream of them, to one instant.
+#pragma once
+
+#include "pg/text.h"
+
+namespace dt {
+
+enum class RefreshTrigger { Creation, Manual, Scheduled };
+
+struct RunRequest {
+    Vector<Oid> tables;
+    RefreshTrigger trigger = RefreshTrigger::Manual;
+    Text rebuild_reason = nullptr; // recompute the named tables, as OVERWRITE does
+    Text warehouse = nullptr;      // instead of each table's own
+};
+
+// Runs in the current transaction, and records each refresh in the history. The caller has checked
+// that the user may ask for it. Returns the refresh_id of each named table.
+Vector<int64> run_refresh(const RunRequest &request);
+
+} // namespace dt

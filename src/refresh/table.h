@@ -1,0 +1,43 @@
+// Refreshing one dynamic table. The caller, a run, orders tables and keeps their history.
+#pragma once
+
+#include "catalog/definition.h"
+#include "plan/assess.h"
+
+namespace dt {
+
+enum class RefreshAction { NoData, Incremental, Full, Reinitialize };
+
+struct RefreshOutcome {
+    RefreshAction action = RefreshAction::NoData;
+    Text reason = nullptr; // why that action, unless it is the usual one
+    int64 changes_read = 0;
+    int64 rows_inserted = 0;
+    int64 rows_updated = 0;
+    int64 rows_deleted = 0;
+};
+
+struct TableInputs {
+    Assessment assessment;    // its full_reason also covers REFRESH_MODE = FULL
+    bool reads_clock = false; // the result may change with now(), which is its data timestamp
+};
+
+// Locks the relations that the table reads in AccessShareLock, with their partitions, and returns
+// what its next refresh will read. Cached, so cheap after the first call.
+TableInputs lock_inputs(const Definition &definition);
+
+// Brings the table to the active snapshot, as its owner and under its definition's settings. With
+// a rebuild_reason it recomputes, whatever has changed. NoData writes nothing.
+//
+// Before taking the snapshot, the caller has locked out other refreshes of the table, and has
+// called lock_inputs() and track_source() for each source. The snapshot must be the caller's own
+// copy, since its command id advances, and must see the table's last refresh.
+RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason = nullptr);
+
+// Drops the helper tables and log positions of a table that is no longer dynamic, or is gone.
+void discard_refresh_state(Oid relid);
+
+// Whether refreshes made this index on a result, to find its rows. They make it again if it goes.
+bool is_refresh_index(Oid index);
+
+} // namespace dt
