@@ -42,7 +42,7 @@ struct ResultRow {
     Oid oid(int column) const { return DatumGetObjectId(datum(column)); }
     Text text(int column) const
     {
-        return is_null(column) ? nullptr : TextDatumGetCString(datum(column));
+        return is_null(column) ? nullptr : OidOutputFunctionCall(F_TEXTOUT, datum(column));
     }
     std::optional<TimestampTz> timestamp(int column) const
     {
