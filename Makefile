@@ -2,20 +2,26 @@
 
 -include local.mk
 
+ifdef PG
+PG_CONFIG := $(or $(shell scripts/conda-postgres $(PG)),$(error PostgreSQL $(PG) is not available))
+endif
 PG_CONFIG ?= pg_config
 OPTIMIZE ?= -O2 -g
 WERROR ?= OFF
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PYTHON ?= /usr/bin/python3
 
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed -E 's/[^0-9]*([0-9]+).*/\1/')
 BUILD_DIR ?= build/pg$(PG_MAJOR)
 CMAKE_FLAGS = -DPG_CONFIG='$(shell command -v $(PG_CONFIG))' -DOPTIMIZE='$(OPTIMIZE)' -DWERROR=$(WERROR)
-CLUSTER = PG_CONFIG='$(PG_CONFIG)' BUILD_DIR='$(BUILD_DIR)' scripts/cluster
-REGRESS = env PG_CONFIG='$(PG_CONFIG)' BUILD_DIR='$(BUILD_DIR)' ACCEPT='$(ACCEPT)' scripts/regress
+WITH_SERVER = env PG_CONFIG='$(PG_CONFIG)' BUILD_DIR='$(BUILD_DIR)'
+CLUSTER = $(WITH_SERVER) scripts/cluster
+REGRESS = $(WITH_SERVER) ACCEPT='$(ACCEPT)' scripts/regress
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all configure install installcheck clean stage start stop env psql log regress isolation
+.PHONY: all configure install installcheck clean need-build need-python need-lint
+.PHONY: stage start stop env psql log test regress isolation pytest
 
 all: configure
 	@cmake --build $(BUILD_DIR) --parallel $(JOBS)
@@ -36,7 +42,10 @@ installcheck:
 clean:
 	rm -rf build
 
-stage: all
+need-build need-python need-lint:
+	@PG_CONFIG='$(PG_CONFIG)' PYTHON='$(PYTHON)' scripts/require $(@:need-%=%)
+
+stage: need-build all
 	@$(CLUSTER) stage
 
 start: stage
@@ -48,8 +57,14 @@ stop:
 env psql log:
 	@$(CLUSTER) $@
 
+test: need-python stage
+	@$(MAKE) --keep-going regress isolation pytest
+
 regress: stage
 	@$(CLUSTER) run $(REGRESS) sql $(TESTS)
 
 isolation: stage
 	@$(CLUSTER) run $(REGRESS) isolation $(TESTS)
+
+pytest: need-python stage
+	@$(WITH_SERVER) $(PYTHON) -m pytest $(ARGS)

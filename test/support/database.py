@@ -1,0 +1,85 @@
+"""A connection, with the checks that tests make of a dynamic table."""
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+import psycopg2
+
+INCREMENTAL = ("INCREMENTAL", "NO_DATA")
+
+
+class Mismatch(AssertionError):
+    """A table differs from its query, or was refreshed in the wrong way."""
+
+
+class Database:
+    """One autocommit connection. Statements take their parameters as %s."""
+
+    def __init__(self, host: str, name: str, user: str = "postgres") -> None:
+        self.host = host
+        self.name = name
+        self.dsn = psycopg2.extensions.make_dsn(host=host, port=5432, dbname=name, user=user)
+        self.connection = psycopg2.connect(self.dsn)
+        self.connection.autocommit = True
+        self.cursor = self.connection.cursor()
+
+    def __enter__(self) -> Database:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def connect(self, user: str = "postgres") -> Database:
+        """Opens another connection to the same database."""
+        return Database(self.host, self.name, user)
+
+    def execute(self, sql: str, *parameters: object) -> None:
+        self.cursor.execute(sql, parameters or None)
+
+    def rows(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        self.execute(sql, *parameters)
+        return list(self.cursor)
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None if there is no row."""
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def multiset(self, query: str) -> Counter[str]:
+        """The query's rows as text, so that json compares too and 1.0 differs from 1.00."""
+        rows = self.rows(f"SELECT whole_row::text FROM ({query}\n) whole_row")
+        return Counter(text for text, in rows)
+
+    def create(self, table: str, query: str, options: str = "REFRESH_MODE = INCREMENTAL") -> None:
+        self.execute(f"CREATE DYNAMIC TABLE {table} {options} AS {query}")
+
+    def refresh(self, table: str) -> str:
+        """Refreshes the table and returns the action that was recorded."""
+        return str(self.value("SELECT refresh_action FROM dynamic_table.refresh(%s)", table))
+
+    def matches(self, table: str, query: str) -> bool:
+        return self.multiset(f"TABLE {table}") == self.multiset(query)
+
+    def assert_matches(self, table: str, query: str) -> None:
+        stored, wanted = self.multiset(f"TABLE {table}"), self.multiset(query)
+        if stored != wanted:
+            missing, extra = (list(rows.elements()) for rows in (wanted - stored, stored - wanted))
+            raise Mismatch(f"{table} lacks {len(missing)} rows {missing[:3]} "
+                           f"and has {len(extra)} too many {extra[:3]}")
+
+    def assert_action(self, table: str, actions: str | Collection[str] = INCREMENTAL) -> None:
+        """Refreshes the table, which must take the action, or one of them."""
+        action = self.refresh(table)
+        if action not in ([actions] if isinstance(actions, str) else actions):
+            raise Mismatch(f"{table} was refreshed by {action}, not {actions}")
+
+    def assert_refresh(self, table: str, query: str,
+                       actions: str | Collection[str] = INCREMENTAL) -> None:
+        """Refreshes the table, then checks both the action and the rows."""
+        self.assert_action(table, actions)
+        self.assert_matches(table, query)
