@@ -18,4 +18,8 @@ struct RunRequest {
 // that the user may ask for it. Returns the refresh_id of each named table.
 Vector<int64> run_refresh(const RunRequest &request);
 
+// Waits for the table's refresh, and keeps others away until this transaction ends. It blocks no
+// reader and no vacuum. Any lock that blocks writes to the table keeps refreshes away too.
+void lock_out_refreshes(Oid relid);
+
 } // namespace dt

@@ -1,0 +1,25 @@
+// What statements tell the scheduler. Each call takes effect when its transaction commits.
+//
+// The run-time columns of the view "tables" come from dynamic_table_state.table_status(), in
+// status.sql. A run calls set_filled() itself.
+#pragma once
+
+#include "pg/text.h"
+
+namespace dt {
+
+// After CREATE, a replacement, or any change of options (SUSPEND too), once the definition and the
+// query are stored, and before any first refresh. Warns if a scheduled table reads a manual one.
+// It assesses the query only if it is new, so SUSPEND works while a source is missing or locked.
+void table_changed(Oid relid, bool query_changed);
+
+// After RESUME: forgets the table's failures, and has it refreshed at once.
+void table_resumed(Oid relid);
+
+// After a definition has come back from a dump.
+void table_restored(Oid relid);
+
+// After DROP or DETACH: forgets the table's status and history. The relation may be gone.
+void table_dropped(Oid relid);
+
+} // namespace dt

@@ -1,0 +1,20 @@
+-- How each dynamic table that the current user may monitor is doing. It locks no table.
+CREATE FUNCTION dynamic_table_state.table_status(
+    OUT relid oid,
+    OUT effective_lag interval,
+    OUT refresh_mode text,
+    OUT refresh_mode_reason text,
+    OUT scheduling_state text,
+    OUT scheduling_reason text,
+    OUT health text,
+    OUT data_timestamp timestamptz,
+    OUT oldest_input_timestamp timestamptz,
+    OUT current_lag interval,
+    OUT next_refresh_at timestamptz,
+    OUT consecutive_failures integer,
+    OUT last_error text,
+    OUT inputs text[],
+    OUT depth integer,
+    OUT held_back_by text)
+    RETURNS SETOF record
+    LANGUAGE c AS 'MODULE_PATHNAME', 'dt_table_status';
