@@ -1,0 +1,36 @@
+// Learning from shared memory that nothing has changed.
+//
+// Read the database's stamp and those of some leaves, and then take a snapshot. If later readings
+// of them all are present and equal to the first, then nothing that the snapshot missed had been
+// committed to those leaves when the later readings began. Tables share counters, so a different
+// stamp proves nothing. Stamps mean nothing after a restart.
+#pragma once
+
+#include "pg/postgres.h"
+
+namespace dt {
+
+// Absent while a writer is committing, and without shared memory.
+using ActivityStamp = std::optional<uint64>;
+
+// Changes with the rows of a tracked plain table or partition, TRUNCATE included. It is one atomic
+// read, and needs no transaction.
+ActivityStamp table_activity(Oid leaf);
+
+// Changes with prepared transactions, and with DDL on permanent tables, partitions, views,
+// functions, triggers and policies; not with GRANT. After a change, look up the leaves again. Read
+// it once for all tables. It needs no transaction.
+ActivityStamp database_activity();
+
+// Has this process's latch set by the next commit that changes a stamp of this database, bar COMMIT
+// PREPARED. Call it before each wait, outside a transaction, and before reading the stamps.
+void wake_on_next_change();
+
+// Make this transaction's commit change a stamp.
+void note_table_change(Oid leaf);
+void note_database_change();
+
+// Asks for shared memory and installs hooks, if the library is being preloaded.
+void init_activity();
+
+} // namespace dt
