@@ -21,12 +21,23 @@ struct Options {
     std::optional<TimestampTz> schedule_start;
     Vector<Text> cluster_by;          // SQL expressions over the result's columns
     Vector<Setting> refresh_settings; // refresh_guc_<setting>
+    Vector<Setting> tags;
+};
+
+// An entry of the column list that follows the table's name.
+struct DeclaredColumn {
+    Text name;
+    Text type = nullptr; // as SQL; the query's output is cast to it
 };
 
 struct Definition {
     Oid relid = InvalidOid;
     Oid owner = InvalidOid;
     Text text = nullptr; // the query as it was typed
+    Vector<DeclaredColumn> columns;
+    // The query, deparsed under neutral settings, while a missing source keeps it from being
+    // stored.
+    Text shelved_query = nullptr;
     // What the query runs under: TimeZone and the other formatting settings, and the search_path,
     // which ends in the extension's schema and pg_temp.
     Vector<Setting> settings;
@@ -38,6 +49,30 @@ bool is_dynamic_table(Oid relid);
 
 // The latest committed definition, or this transaction's own. Fails for any other relation.
 Definition load_definition(Oid relid);
+
+[[noreturn]] void reject_as_not_dynamic(Oid relid);
+
+// Every dynamic table of this database, in OID order. It locks none of them.
+Vector<Oid> list_dynamic_tables();
+
+// Keeps others from changing the definition or its grants until this transaction ends. It waits for
+// no reader and no refresh.
+void lock_definition(Oid relid);
+
+// Writes the catalog and the guard trigger, and invalidates the table's relcache entry. The table
+// is dynamic from then on. The caller holds lock_definition().
+void save_definition(const Definition &definition);
+
+// Locks, loads, changes and saves.
+void update_definition(Oid relid, Callback<void(Definition &)> change);
+
+// Removes a table from the catalog, with its grants.
+void forget_definition(Oid relid);
+
+// Reading a table is an error until it is filled. Its first refresh must say so before it reads or
+// writes the table. Cheap when nothing changes; otherwise it takes ShareUpdateExclusiveLock.
+void set_filled(Oid relid, bool filled);
+bool is_filled(Oid relid);
 
 // A copy of the table's query: analysed, not rewritten, with its relations locked, and with one
 // output for each live column of the table, in order. Fails with the cause if a source is gone.

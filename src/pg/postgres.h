@@ -62,6 +62,7 @@ extern "C" {
 #include <catalog/pg_type.h>
 #include <catalog/toasting.h>
 #include <commands/async.h>
+#include <commands/comment.h>
 #include <commands/dbcommands.h>
 #include <commands/defrem.h>
 #include <commands/extension.h>
@@ -100,6 +101,7 @@ extern "C" {
 #include <rewrite/rewriteDefine.h>
 #include <rewrite/rewriteHandler.h>
 #include <rewrite/rewriteManip.h>
+#include <rewrite/rewriteSupport.h>
 #include <storage/bufmgr.h>
 #include <storage/ipc.h>
 #include <storage/latch.h>

@@ -1,0 +1,223 @@
+#include "catalog/analysis.h"
+
+#include "catalog/graph.h"
+#include "pg/compat_commands.h"
+#include "pg/extension.h"
+
+namespace dt {
+namespace {
+
+constexpr Text pinned_names[] = {
+    "search_path",
+    "TimeZone",
+    "DateStyle",
+    "IntervalStyle",
+    "extra_float_digits",
+    "bytea_output",
+    "lc_monetary",
+    "lc_numeric",
+    "lc_time",
+    "default_text_search_config",
+    "xmlbinary",
+    "xmloption",
+    "timezone_abbreviations",
+};
+
+[[noreturn]] void reject_query(Text construct)
+{
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("a dynamic table's query must not use %s", construct));
+}
+
+Query *analyse_select(const Node *raw_query, Text source)
+{
+    if (!IsA(raw_query, SelectStmt))
+        reject_query("any statement but SELECT");
+    RawStmt *statement = makeNode(RawStmt);
+    statement->stmt = copy_node(raw_query);
+    Query *query = parse_analyze_fixedparams(statement, source, nullptr, 0, nullptr);
+    if (query->commandType != CMD_SELECT)
+        reject_query("SELECT INTO");
+    check_query_allowed(query);
+    return query;
+}
+
+// Errors have their position in the text, which is not the statement that the client sent.
+Query *analyse_text(Text text, Callback<Query *(const Node *)> analyse)
+{
+    ErrorContextCallback context = {.previous = error_context_stack,
+                                    .callback =
+                                        [](void *source) {
+                                            if (const int position = geterrposition();
+                                                position > 0) {
+                                                errposition(0);
+                                                internalerrposition(position);
+                                                internalerrquery(static_cast<Text>(source));
+                                            }
+                                        },
+                                    .arg = pstrdup(text)};
+    error_context_stack = &context;
+    const List *statements = raw_parser(text, RAW_PARSE_DEFAULT);
+    if (list_length(statements) != 1)
+        reject_query("more or less than one statement");
+    Query *query = analyse(as<RawStmt>(linitial(statements))->stmt);
+    error_context_stack = context.previous;
+    return query;
+}
+
+void name_outputs(Query *query, const Vector<DeclaredColumn> &columns)
+{
+    const Vector<TargetEntry *> outputs = query_outputs(query);
+    if (columns.size() > outputs.size())
+        ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+                errmsg("too many column names were specified"),
+                errdetail("The query has %d columns.", outputs.length()));
+    for (size_t i = 0; i < columns.size(); i++)
+        outputs[i]->resname = pstrdup(columns[i].name);
+}
+
+// The cast is explicit, since that is how any cast would come back from a dump.
+Node *cast_output(const TargetEntry *output, Text type_name)
+{
+    Oid type = InvalidOid;
+    int32 typmod = -1;
+    typenameTypeIdAndMod(nullptr, parse_type_name(type_name), &type, &typmod);
+    Node *value = as_node(output->expr);
+    Node *cast = coerce_to_target_type(nullptr, value, exprType(value), type, typmod,
+                                       COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
+    if (!cast)
+        ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+                errmsg("column \"%s\" is of type %s but the query gives %s", output->resname,
+                       format_type_be(type), format_type_be(exprType(value))),
+                errhint("Change the column's type, or the query's expression."));
+    return cast;
+}
+
+// The casts go in a query of their own, since the outputs may also be keys of sorts and groups.
+Query *cast_outputs(Query *query, const Vector<DeclaredColumn> &columns)
+{
+    ParseState *pstate = make_parsestate(nullptr);
+    Query *outer = select_from(pstate, query, "untyped");
+    const Vector<TargetEntry *> outputs = query_outputs(outer);
+    for (size_t i = 0; i < columns.size(); i++)
+        if (columns[i].type)
+            outputs[i]->expr = as<Expr>(cast_output(outputs[i], columns[i].type));
+    assign_query_collations(pstate, outer);
+    return outputs.all([](TargetEntry *output) { return IsA(output->expr, Var); }) ? query : outer;
+}
+
+} // namespace
+
+std::span<const Text> pinned_setting_names()
+{
+    return pinned_names;
+}
+
+Text pin_search_path(Text path)
+{
+    List *names = NIL;
+    if (!SplitIdentifierString(pstrdup(path), ',', &names))
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("invalid value for parameter \"search_path\": \"%s\"", path));
+    Vector<Text> schemas;
+    for (Text name : each<char>(names))
+        if (*name && !std::string_view(name).starts_with("pg_temp"))
+            schemas.push_back(quote_identifier(name));
+    if (!schemas.any([](Text schema) { return same_text(schema, public_schema); }))
+        schemas.push_back(public_schema);
+    schemas.push_back("pg_temp");
+    return join(schemas);
+}
+
+Vector<Setting> current_pinned_settings()
+{
+    Vector<Setting> settings;
+    for (Text name : pinned_names) {
+        Text value = pstrdup(GetConfigOption(name, false, false));
+        settings.push_back({name, same_text(name, "search_path") ? pin_search_path(value) : value});
+    }
+    return settings;
+}
+
+void with_definition(const Definition &definition, Callback<void()> body)
+{
+    with_owner(definition.owner, [&] { with_settings(definition.settings, body); });
+}
+
+void check_query_allowed(const Query *query)
+{
+    for_each_query(query, [](Query *level) {
+        if (level->commandType != CMD_SELECT)
+            reject_query("data-modifying statements in WITH");
+        if (level->rowMarks)
+            reject_query("FOR UPDATE or FOR SHARE");
+    });
+    for (Oid relid : named_relations(query))
+        if (get_rel_persistence(relid) == RELPERSISTENCE_TEMP)
+            reject_query(format("temporary table or view \"{}\"", get_rel_name(relid)));
+}
+
+Query *analyse_query(const Definition &definition, const Node *raw_query, Text source)
+{
+    Query *query = nullptr;
+    with_definition(definition, [&] {
+        query = analyse_select(raw_query, source);
+        name_outputs(query, definition.columns);
+        query = cast_outputs(query, definition.columns);
+    });
+    return query;
+}
+
+Query *analyse_definition(const Definition &definition)
+{
+    return analyse_text(definition.text, [&](const Node *raw_query) {
+        return analyse_query(definition, raw_query, definition.text);
+    });
+}
+
+Query *analyse_deparsed(Oid owner, Text query)
+{
+    Query *analysed = nullptr;
+    with_owner(owner, [&] {
+        with_neutral_settings([&] {
+            analysed = analyse_text(
+                query, [&](const Node *raw_query) { return analyse_select(raw_query, query); });
+        });
+    });
+    return analysed;
+}
+
+Text deparse_query(const Query *query)
+{
+    Text text = nullptr;
+    with_neutral_settings([&] { text = pg_get_querydef(copy_node(query), false); });
+    return text + std::strspn(text, " ");
+}
+
+Vector<TargetEntry *> query_outputs(const Query *query)
+{
+    return to_vector<TargetEntry>(query->targetList).filter([](const TargetEntry *entry) {
+        return !entry->resjunk;
+    });
+}
+
+Query *select_from(ParseState *pstate, const Query *query, Text alias)
+{
+    List *names = NIL;
+    for (const TargetEntry *output : query_outputs(query))
+        names = lappend(names, makeString(pstrdup(output->resname)));
+    ParseNamespaceItem *item = addRangeTableEntryForSubquery(pstate, copy_node(query),
+                                                             makeAlias(alias, names), false, true);
+    addNSItemToQuery(pstate, item, true, false, false);
+
+    Query *outer = makeNode(Query);
+    outer->commandType = CMD_SELECT;
+    outer->querySource = QSRC_ORIGINAL;
+    outer->canSetTag = true;
+    outer->targetList = expandNSItemAttrs(pstate, item, 0, false, -1);
+    outer->jointree = makeFromExpr(pstate->p_joinlist, nullptr);
+    adopt_range_table(outer, pstate);
+    return outer;
+}
+
+} // namespace dt

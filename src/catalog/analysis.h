@@ -1,0 +1,43 @@
+// From a definition's text to its analysed query.
+#pragma once
+
+#include "catalog/definition.h"
+
+namespace dt {
+
+// The names of the settings that a definition keeps.
+std::span<const Text> pinned_setting_names();
+
+// The path, ending in the extension's schema and pg_temp.
+Text pin_search_path(Text path);
+
+// The session's values of the pinned settings.
+Vector<Setting> current_pinned_settings();
+
+// Runs body as the definition's owner and under its settings.
+void with_definition(const Definition &definition, Callback<void()> body);
+
+// Fails for a query that no dynamic table may have.
+void check_query_allowed(const Query *query);
+
+// Analyses a raw query as the definition's owner and under its settings, and applies its column
+// list. It checks no privileges on relations. The raw query, whose locations point into the
+// source, is left as it is.
+Query *analyse_query(const Definition &definition, const Node *raw_query, Text source);
+
+// The same for the text as it was typed, so with "*" expanded afresh.
+Query *analyse_definition(const Definition &definition);
+
+// The same for the result of deparse_query().
+Query *analyse_deparsed(Oid owner, Text query);
+
+// SQL that names every object and column, and that reads back as the same query.
+Text deparse_query(const Query *query);
+
+// The query's outputs, without those that only serve its sorting and grouping.
+Vector<TargetEntry *> query_outputs(const Query *query);
+
+// SELECT * FROM (query) alias, with the range table that the ParseState has begun.
+Query *select_from(ParseState *pstate, const Query *query, Text alias);
+
+} // namespace dt

@@ -1,0 +1,160 @@
+#include "catalog/definition.h"
+
+#include "catalog/guard.h"
+#include "catalog/versions.h"
+#include "pg/extension.h"
+#include "pg/relation.h"
+#include "pg/spi.h"
+#include "pg/text_array.h"
+
+namespace dt {
+namespace {
+
+constexpr AttrNumber relid_column = 1;
+constexpr AttrNumber properties_column = 2;
+
+// Visits the table's row, or with InvalidOid all rows in order. It goes without SQL, so that the
+// utility hook can ask without taking the transaction's first snapshot.
+void scan_definitions(Oid relid, Callback<void(HeapTuple, TupleDesc)> visit)
+{
+    const Oid catalog_id = find_state_relation("definitions");
+    // Where the extension is not installed, anyone could have made a table of that name.
+    if (!OidIsValid(catalog_id) ||
+        !OidIsValid(getExtensionOfObject(RelationRelationId, catalog_id)))
+        return;
+    Relation catalog = try_table_open(catalog_id, AccessShareLock);
+    if (!catalog)
+        return;
+    ScanKeyData key;
+    ScanKeyInit(&key, relid_column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
+    const Oid index = find_state_relation("definitions_pkey");
+    SysScanDesc scan = systable_beginscan(catalog, index, OidIsValid(index), nullptr,
+                                          OidIsValid(relid) ? 1 : 0, &key);
+    while (HeapTuple tuple = systable_getnext(scan))
+        visit(tuple, RelationGetDescr(catalog));
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+}
+
+void write_catalog_row(const Definition &definition, const Properties &properties)
+{
+    const Options &options = definition.options;
+    catalog_query(
+        "WITH old AS (DELETE FROM dynamic_table_state.definitions WHERE relid = $1 "
+        "             RETURNING created_on) "
+        "INSERT INTO dynamic_table_state.definitions "
+        "VALUES ($1, $2, (SELECT coalesce(min(created_on), clock_timestamp()) FROM old), $3, $4, "
+        "        justify_hours(nullif($5, 0) * interval '1 microsecond'), "
+        "        $6, $7, $8, $9, $10, $11, jsonb_object($12))",
+        {definition.relid, text_array(flatten(properties)), definition.text,
+         lag_kind_name(options.lag_kind),
+         options.lag_kind == LagKind::Interval ? options.lag_microseconds : 0,
+         describe_lag(options), refresh_mode_name(options.refresh_mode), options.warehouse,
+         options.scheduler_enabled, options.suspended, options.max_data_extension_days,
+         text_array(flatten(options.tags))});
+}
+
+} // namespace
+
+bool is_dynamic_table(Oid relid)
+{
+    bool found = false;
+    if (relid >= FirstNormalObjectId)
+        scan_definitions(relid, [&](HeapTuple, TupleDesc) { found = true; });
+    return found;
+}
+
+Definition load_definition(Oid relid)
+{
+    Vector<Text> texts;
+    if (relation_exists(relid))
+        scan_definitions(relid, [&](HeapTuple tuple, TupleDesc desc) {
+            bool is_null = false;
+            texts = array_texts(heap_getattr(tuple, properties_column, desc, &is_null));
+        });
+    if (texts.empty())
+        reject_as_not_dynamic(relid);
+    return from_properties(relid, pair_up(texts));
+}
+
+void reject_as_not_dynamic(Oid relid)
+{
+    Text name = get_rel_name(relid);
+    if (!name)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("dynamic table with OID %u does not exist", relid));
+    ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+            errmsg("\"%s\" is not a dynamic table", name));
+}
+
+Vector<Oid> list_dynamic_tables()
+{
+    Vector<Oid> tables;
+    scan_definitions(InvalidOid, [&](HeapTuple tuple, TupleDesc desc) {
+        bool is_null = false;
+        tables.push_back(DatumGetObjectId(heap_getattr(tuple, relid_column, desc, &is_null)));
+    });
+    // A table that was dropped while the library was not loaded leaves its row behind.
+    return tables.filter(relation_exists);
+}
+
+void lock_definition(Oid relid)
+{
+    LockRelationOid(relid, AccessShareLock);
+    LockDatabaseObject(TriggerRelationId, relid, 1, ExclusiveLock);
+}
+
+void save_definition(const Definition &definition)
+{
+    const Properties properties = to_properties(definition);
+    write_catalog_row(definition, properties);
+    write_guard(definition.relid, properties, load_grants(definition.relid));
+    record_version(definition.relid);
+}
+
+void update_definition(Oid relid, Callback<void(Definition &)> change)
+{
+    lock_definition(relid);
+    Definition definition = load_definition(relid);
+    change(definition);
+    save_definition(definition);
+}
+
+void forget_definition(Oid relid)
+{
+    catalog_query("DELETE FROM dynamic_table_state.definitions WHERE relid = $1", {relid});
+    catalog_query("DELETE FROM dynamic_table_state.grants WHERE relid = $1", {relid});
+    end_version(relid);
+    if (relation_exists(relid))
+        CacheInvalidateRelcacheByRelid(relid);
+    CommandCounterIncrement();
+}
+
+// The mark is the one that a materialized view has WITH NO DATA, which the executor honours for
+// any relation.
+void set_filled(Oid relid, bool filled)
+{
+    if (is_filled(relid) == filled)
+        return;
+    LockRelationOid(relid, ShareUpdateExclusiveLock);
+    Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
+    HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+    if (!tuple)
+        elog(ERROR, "cache lookup failed for relation %u", relid);
+    reinterpret_cast<Form_pg_class>(GETSTRUCT(tuple))->relispopulated = filled;
+    CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
+    table_close(catalog, RowExclusiveLock);
+    CommandCounterIncrement();
+}
+
+bool is_filled(Oid relid)
+{
+    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+    if (!tuple)
+        elog(ERROR, "cache lookup failed for relation %u", relid);
+    const bool filled = reinterpret_cast<Form_pg_class>(GETSTRUCT(tuple))->relispopulated;
+    ReleaseSysCache(tuple);
+    return filled;
+}
+
+} // namespace dt

@@ -1,0 +1,28 @@
+// MONITOR and OPERATE on a dynamic table.
+#pragma once
+
+#include "pg/text.h"
+
+namespace dt {
+
+enum class Privilege { Monitor, Operate };
+
+struct Grant {
+    Oid grantee; // ACL_ID_PUBLIC for everyone
+    Privilege privilege;
+};
+
+Text privilege_name(Privilege privilege);
+
+// The owner and superusers have both privileges, OPERATE includes MONITOR, and members of
+// pg_monitor may monitor everything. None of these fails for a table that is gone.
+bool is_owner(Oid relid, Oid role = GetUserId());
+bool may_monitor(Oid relid, Oid role = GetUserId());
+bool may_operate(Oid relid, Oid role = GetUserId());
+
+Vector<Grant> load_grants(Oid relid);
+
+// A dump carries the change only after the next save_definition().
+void set_grant(Oid relid, const Grant &grant, bool granted);
+
+} // namespace dt

@@ -1,0 +1,96 @@
+#include "catalog/graph.h"
+
+#include "catalog/query.h"
+#include "pg/compat_commands.h"
+#include "pg/spi.h"
+
+namespace dt {
+namespace {
+
+bool is_view(Oid relid)
+{
+    return get_rel_relkind(relid) == RELKIND_VIEW;
+}
+
+void add_named_relations(Vector<Oid> &relations, const Query *query)
+{
+    for_each_query(query, [&](Query *level) {
+        for (const RangeTblEntry *entry : each<RangeTblEntry>(level->rtable))
+            if (entry->rtekind == RTE_RELATION)
+                relations.add(entry->relid);
+    });
+}
+
+Vector<Oid> sorted_without_views(Vector<Oid> relations)
+{
+    relations.extract(is_view);
+    std::sort(relations.begin(), relations.end());
+    return relations;
+}
+
+} // namespace
+
+Vector<Oid> named_relations(const Query *query)
+{
+    Vector<Oid> relations;
+    add_named_relations(relations, query);
+    return relations;
+}
+
+Vector<Oid> relations_read(const Query *query)
+{
+    Vector<Oid> relations = named_relations(query);
+    for (size_t i = 0; i < relations.size(); i++)
+        if (is_view(relations[i]))
+            add_named_relations(relations, rule_action(relations[i], ViewSelectRuleName));
+    return sorted_without_views(relations);
+}
+
+Vector<Oid> input_relations(Oid relid)
+{
+    return relations_read(stored_query(relid));
+}
+
+Vector<Oid> direct_readers(Oid relid, AttrNumber column)
+{
+    return catalog_query(
+               "SELECT DISTINCT r.ev_class FROM pg_depend d JOIN pg_rewrite r ON r.oid = d.objid "
+               "WHERE d.classid = 'pg_rewrite'::regclass AND d.refclassid = 'pg_class'::regclass "
+               "  AND d.refobjid = $1 AND $2 IN (0, d.refobjsubid) AND r.ev_class <> $1 "
+               "  AND r.rulename IN ('_RETURN', $3) ORDER BY 1",
+               {relid, int32{column}, query_rule_name})
+        .map([](const ResultRow &row) { return row.oid(0); })
+        .filter([](Oid reader) { return is_view(reader) || is_dynamic_table(reader); });
+}
+
+Vector<Oid> consumers_of(Oid relid)
+{
+    Vector<Oid> readers = direct_readers(relid);
+    for (size_t i = 0; i < readers.size(); i++)
+        if (is_view(readers[i]))
+            for (Oid reader : direct_readers(readers[i]))
+                readers.add(reader);
+    return sorted_without_views(readers);
+}
+
+void check_no_cycle(Oid relid, const Query *query)
+{
+    Vector<Oid> upstream = relations_read(query);
+    if (upstream.contains(relid))
+        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                errmsg("dynamic table \"%s\" cannot read itself", get_rel_name(relid)),
+                errhint("A pipeline must have no cycle."));
+    for (size_t i = 0; i < upstream.size(); i++) {
+        CHECK_FOR_INTERRUPTS();
+        for (Oid input : input_relations(upstream[i])) {
+            if (input == relid)
+                ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                        errmsg("dynamic table \"%s\" cannot depend on its consumer \"%s\"",
+                               get_rel_name(relid), get_rel_name(upstream[i])),
+                        errhint("A pipeline must have no cycle."));
+            upstream.add(input);
+        }
+    }
+}
+
+} // namespace dt

@@ -1,0 +1,26 @@
+// Which relations read which. Nothing here takes a lock on them.
+#pragma once
+
+#include "pg/text.h"
+
+namespace dt {
+
+// The tables and views that the query names.
+Vector<Oid> named_relations(const Query *query);
+
+// The relations that the query reads, in OID order. Views are looked through, and left out.
+Vector<Oid> relations_read(const Query *query);
+
+// Those of a dynamic table's query; none while it is shelved.
+Vector<Oid> input_relations(Oid relid);
+
+// The dynamic tables whose queries name the relation, or a view over it, in OID order.
+Vector<Oid> consumers_of(Oid relid);
+
+// The views and dynamic tables whose queries name the relation or, if given, its column.
+Vector<Oid> direct_readers(Oid relid, AttrNumber column = InvalidAttrNumber);
+
+// Fails if the dynamic table, given this query, would come to read itself.
+void check_no_cycle(Oid relid, const Query *query);
+
+} // namespace dt

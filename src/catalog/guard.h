@@ -1,0 +1,27 @@
+// The trigger that refuses direct writes to a dynamic table. Its arguments repeat the table's
+// definition and grants, because a dump carries them and leaves out the extension's own tables.
+#pragma once
+
+#include "catalog/grants.h"
+#include "catalog/properties.h"
+
+namespace dt {
+
+inline constexpr Text guard_name = "dynamic_table_guard";
+
+Oid guard_function();
+
+// The table's guard, or InvalidOid.
+Oid find_guard(Oid relid);
+
+// Makes the guard, or changes its arguments without blocking the table's readers.
+void write_guard(Oid relid, const Properties &properties, const Vector<Grant> &grants);
+
+struct GuardContents {
+    Properties properties;
+    Vector<Grant> grants; // to those of the roles that exist here
+};
+
+GuardContents read_guard(Oid relid);
+
+} // namespace dt

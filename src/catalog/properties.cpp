@@ -1,0 +1,177 @@
+#include "catalog/properties.h"
+
+#include "pg/relation.h"
+
+namespace dt {
+namespace {
+
+constexpr Text mode_names[] = {"AUTO", "INCREMENTAL", "FULL"};
+constexpr Text lag_kind_names[] = {"MANUAL", "INTERVAL", "DOWNSTREAM"};
+constexpr Text flag_names[] = {"false", "true"};
+
+[[noreturn]] void reject(const Setting &property)
+{
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("invalid property \"%s\" in the definition of a dynamic table", property.name),
+            errhint("It may have been written by a later version of the extension."));
+}
+
+template <typename Choice>
+Choice read_choice(const Setting &property, std::span<const Text> names)
+{
+    for (size_t i = 0; i < names.size(); i++)
+        if (same_text(names[i], property.value))
+            return static_cast<Choice>(i);
+    reject(property);
+}
+
+// What follows the prefix, or null if the name does not start with it.
+Text after_prefix(Text name, std::string_view prefix)
+{
+    return std::string_view(name).starts_with(prefix) ? name + prefix.size() : nullptr;
+}
+
+bool read_option(Options &options, const Setting &property)
+{
+    const auto [name, value] = property;
+    if (same_text(name, "lag_kind"))
+        options.lag_kind = read_choice<LagKind>(property, lag_kind_names);
+    else if (same_text(name, "lag_microseconds"))
+        options.lag_microseconds = pg_strtoint64(value);
+    else if (same_text(name, "refresh_mode"))
+        options.refresh_mode = read_choice<RefreshMode>(property, mode_names);
+    else if (same_text(name, "warehouse"))
+        options.warehouse = value;
+    else if (same_text(name, "scheduler_enabled"))
+        options.scheduler_enabled = read_choice<bool>(property, flag_names);
+    else if (same_text(name, "suspended"))
+        options.suspended = read_choice<bool>(property, flag_names);
+    else if (same_text(name, "initialize_on_create"))
+        options.initialize_on_create = read_choice<bool>(property, flag_names);
+    else if (same_text(name, "max_data_extension_days"))
+        options.max_data_extension_days = pg_strtoint32(value);
+    else if (same_text(name, "schedule_start"))
+        options.schedule_start = pg_strtoint64(value);
+    else if (same_text(name, "cluster_by"))
+        options.cluster_by.push_back(value);
+    else if (Text setting = after_prefix(name, "refresh_setting."))
+        options.refresh_settings.push_back({setting, value});
+    else if (Text tag = after_prefix(name, "tag."))
+        options.tags.push_back({tag, value});
+    else
+        return false;
+    return true;
+}
+
+void add_prefixed(Properties &properties, Text prefix, const Vector<Setting> &entries)
+{
+    for (const auto &[name, value] : entries)
+        properties.push_back({format("{}{}", prefix, name), value});
+}
+
+// Defaults are left out, to keep psql's \d and dumps readable.
+void add_options(Properties &properties, const Options &options)
+{
+    const Options defaults;
+    auto add_if = [&](bool wanted, Text name, const auto &value) {
+        if (wanted)
+            properties.push_back({name, format("{}", value)});
+    };
+    add_if(options.lag_kind != defaults.lag_kind, "lag_kind", lag_kind_name(options.lag_kind));
+    add_if(options.lag_kind == LagKind::Interval, "lag_microseconds", options.lag_microseconds);
+    add_if(options.refresh_mode != defaults.refresh_mode, "refresh_mode",
+           refresh_mode_name(options.refresh_mode));
+    add_if(!same_text(options.warehouse, defaults.warehouse), "warehouse", options.warehouse);
+    add_if(!options.scheduler_enabled, "scheduler_enabled", "false");
+    add_if(options.suspended, "suspended", "true");
+    add_if(!options.initialize_on_create, "initialize_on_create", "false");
+    add_if(options.max_data_extension_days != defaults.max_data_extension_days,
+           "max_data_extension_days", options.max_data_extension_days);
+    add_if(options.schedule_start.has_value(), "schedule_start",
+           options.schedule_start.value_or(0));
+    for (Text expression : options.cluster_by)
+        properties.push_back({"cluster_by", expression});
+    add_prefixed(properties, "refresh_setting.", options.refresh_settings);
+    add_prefixed(properties, "tag.", options.tags);
+}
+
+} // namespace
+
+Properties to_properties(const Definition &definition)
+{
+    Properties properties = {{"query", definition.text}};
+    if (definition.shelved_query)
+        properties.push_back({"shelved_query", definition.shelved_query});
+    for (const DeclaredColumn &column : definition.columns)
+        properties.push_back({format("column.{}", column.name), column.type ? column.type : ""});
+    add_options(properties, definition.options);
+    add_prefixed(properties, "setting.", definition.settings);
+    return properties;
+}
+
+Definition from_properties(Oid relid, const Properties &properties)
+{
+    Definition definition{.relid = relid, .owner = relation_owner(relid)};
+    for (const Setting &property : properties) {
+        const auto [name, value] = property;
+        if (Text setting = after_prefix(name, "setting."))
+            definition.settings.push_back({setting, value});
+        else if (Text column = after_prefix(name, "column."))
+            definition.columns.push_back({column, *value ? value : nullptr});
+        else if (same_text(name, "query"))
+            definition.text = value;
+        else if (same_text(name, "shelved_query"))
+            definition.shelved_query = value;
+        else if (!read_option(definition.options, property))
+            reject(property);
+    }
+    if (!definition.text)
+        reject({"query", nullptr});
+    return definition;
+}
+
+Vector<Text> flatten(const Properties &properties)
+{
+    Vector<Text> texts;
+    for (const auto &[name, value] : properties)
+        texts.append(std::array{name, value});
+    return texts;
+}
+
+Properties pair_up(const Vector<Text> &texts)
+{
+    if (texts.size() % 2 != 0)
+        reject({texts.back(), nullptr});
+    Properties properties;
+    for (size_t i = 0; i < texts.size(); i += 2)
+        properties.push_back({texts[i], texts[i + 1]});
+    return properties;
+}
+
+Text refresh_mode_name(RefreshMode mode)
+{
+    return mode_names[static_cast<int>(mode)];
+}
+
+Text lag_kind_name(LagKind kind)
+{
+    return lag_kind_names[static_cast<int>(kind)];
+}
+
+Text describe_lag(const Options &options)
+{
+    if (options.lag_kind != LagKind::Interval)
+        return options.lag_kind == LagKind::Downstream ? "DOWNSTREAM" : nullptr;
+
+    static constexpr std::pair<int64, Text> units[] = {
+        {USECS_PER_DAY, "day"},    {USECS_PER_HOUR, "hour"}, {USECS_PER_MINUTE, "minute"},
+        {USECS_PER_SEC, "second"}, {1000, "millisecond"},    {1, "microsecond"},
+    };
+    const int64 lag = options.lag_microseconds;
+    const auto [length, unit] =
+        *std::find_if(std::begin(units), std::end(units),
+                      [&](const auto &unit) { return lag % unit.first == 0; });
+    return format("{} {}{}", lag / length, unit, lag == length ? "" : "s");
+}
+
+} // namespace dt

@@ -1,0 +1,34 @@
+// A dynamic table's query is kept as a disabled rule on the table. Like a view, a rule follows
+// renames and has dependencies. Unlike one, it shares the table's schema, owner and dump, and it is
+// all that DROP ... CASCADE of a source removes.
+#pragma once
+
+#include "catalog/definition.h"
+
+namespace dt {
+
+inline constexpr Text query_rule_name = "dynamic_table_query";
+
+// The table's rule, or InvalidOid.
+Oid find_query_rule(Oid relid);
+
+// The one action of any rule, or null.
+Query *rule_action(Oid relid, Text rule_name);
+
+// The query in the rule, or null if there is none. It locks none of the query's relations.
+Query *stored_query(Oid relid);
+
+// Makes or replaces the rule, without blocking the table's readers. The query's outputs must match
+// the table's columns. The caller holds lock_definition().
+void store_query(Oid relid, const Query *query);
+
+// Removes the rule, and with it the query's hold on its sources, and keeps its text in the
+// definition. The next load_query() that can analyse that text stores the rule again.
+void shelve_query(Oid relid);
+
+// Why the query's outputs are not the table's columns, by position and type, or null.
+Text column_mismatch(Oid relid, const Query *query);
+
+bool column_fits(const FormData_pg_attribute &column, const TargetEntry *output);
+
+} // namespace dt

@@ -1,0 +1,21 @@
+// Giving a dynamic table a query with other columns.
+#pragma once
+
+#include "pg/text.h"
+
+namespace dt {
+
+enum class OldRows {
+    Keep,    // cast where a type changes; new columns are null until the next refresh
+    Discard, // the caller refreshes before it commits
+};
+
+// Stores the query, and makes the table's columns its outputs, matching them by name. Consumers,
+// views, indexes, constraints, policies, grants and comments stay with a column that stays, and
+// consumers are reshaped in turn if its type changes. Fails if a column that goes is in use.
+//
+// It takes AccessExclusiveLock only if the columns change, and checks no privileges. The caller
+// saves the definition if its text has changed, and calls table_changed().
+void install_query(Oid relid, const Query *query, OldRows old_rows);
+
+} // namespace dt

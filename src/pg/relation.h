@@ -1,0 +1,42 @@
+// Questions about relations that lsyscache.h does not answer.
+#pragma once
+
+#include "pg/text.h"
+
+namespace dt {
+
+// InvalidOid if there is no such relation.
+inline Oid relation_owner(Oid relid)
+{
+    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+    if (!tuple)
+        return InvalidOid;
+    const Oid owner = reinterpret_cast<Form_pg_class>(GETSTRUCT(tuple))->relowner;
+    ReleaseSysCache(tuple);
+    return owner;
+}
+
+inline bool relation_exists(Oid relid)
+{
+    return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid));
+}
+
+// Copies of the columns that are not dropped. The relation stays locked in AccessShareLock.
+inline Vector<FormData_pg_attribute> live_columns(Oid relid)
+{
+    Relation relation = relation_open(relid, AccessShareLock);
+    Vector<FormData_pg_attribute> columns;
+    for (int i = 0; i < relation->rd_att->natts; i++)
+        if (const Form_pg_attribute column = TupleDescAttr(relation->rd_att, i);
+            !column->attisdropped)
+            columns.push_back(*column);
+    relation_close(relation, NoLock);
+    return columns;
+}
+
+inline RangeVar *range_var_of(Oid relid)
+{
+    return makeRangeVar(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid), -1);
+}
+
+} // namespace dt
