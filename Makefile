@@ -10,6 +10,7 @@ OPTIMIZE ?= -O2 -g
 WERROR ?= OFF
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PYTHON ?= /usr/bin/python3
+CHECKS ?= format tidy symbols destructors shell flake8 mypy
 
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed -E 's/[^0-9]*([0-9]+).*/\1/')
 BUILD_DIR ?= build/pg$(PG_MAJOR)
@@ -21,7 +22,7 @@ REGRESS = $(WITH_SERVER) ACCEPT='$(ACCEPT)' scripts/regress
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all configure install installcheck clean need-build need-python need-lint
-.PHONY: stage start stop env psql log test regress isolation pytest
+.PHONY: stage start stop env psql log test regress isolation pytest fuzz lint demo bench
 
 all: configure
 	@cmake --build $(BUILD_DIR) --parallel $(JOBS)
@@ -68,3 +69,15 @@ isolation: stage
 
 pytest: need-python stage
 	@$(WITH_SERVER) $(PYTHON) -m pytest $(ARGS)
+
+fuzz: need-python stage
+	@$(WITH_SERVER) PYTHONPATH=test $(PYTHON) -m generator $(ARGS)
+
+lint: need-build need-python need-lint all
+	@$(WITH_SERVER) PYTHON='$(PYTHON)' scripts/lint $(CHECKS)
+
+demo: stage
+	@$(CLUSTER) run psql --no-psqlrc --file scripts/demo.sql
+
+bench: need-python stage
+	@$(WITH_SERVER) PYTHONPATH=test $(PYTHON) -m bench $(ARGS)
