@@ -62,15 +62,21 @@ class Database:
         """Refreshes the table and returns the action that was recorded."""
         return str(self.value("SELECT refresh_action FROM dynamic_table.refresh(%s)", table))
 
+    def differences(self, table: str, query: str) -> list[tuple[Any, ...]]:
+        """Some rows that differ, each as text with the table's count less the query's."""
+        return self.rows(f"""
+            SELECT text, sum(weight)
+            FROM (SELECT whole_row::text COLLATE "C", 1 FROM (TABLE {table}) whole_row UNION ALL
+                  SELECT whole_row::text, -1 FROM ({query}\n) whole_row) both_sides (text, weight)
+            GROUP BY 1 HAVING sum(weight) <> 0 ORDER BY 1 LIMIT 6""")
+
     def matches(self, table: str, query: str) -> bool:
-        return self.multiset(f"TABLE {table}") == self.multiset(query)
+        return not self.differences(table, query)
 
     def assert_matches(self, table: str, query: str) -> None:
-        stored, wanted = self.multiset(f"TABLE {table}"), self.multiset(query)
-        if stored != wanted:
-            missing, extra = (list(rows.elements()) for rows in (wanted - stored, stored - wanted))
-            raise Mismatch(f"{table} lacks {len(missing)} rows {missing[:3]} "
-                           f"and has {len(extra)} too many {extra[:3]}")
+        if differences := self.differences(table, query):
+            listed = ", ".join(f"{count:+} {text}" for text, count in differences)
+            raise Mismatch(f"{table} differs from its query by [{listed}]")
 
     def assert_action(self, table: str, actions: str | Collection[str] = INCREMENTAL) -> None:
         """Refreshes the table, which must take the action, or one of them."""

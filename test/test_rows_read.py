@@ -1,0 +1,69 @@
+"""An incremental refresh reads in proportion to the change, not to the source."""
+import itertools
+
+import pytest
+from support import shop
+
+ORDERS = 200_000
+LIMIT = ORDERS * 0.05
+QUERIES = {
+    **shop.QUERIES,
+    "anti_join": """
+        SELECT customer_id FROM customers c WHERE NOT EXISTS
+            (SELECT FROM orders o WHERE o.customer_id = c.customer_id AND o.status = 'RETURNED')""",
+    "correlated_average": """
+        SELECT order_id FROM orders o
+        WHERE amount > (SELECT avg(amount) FROM orders i WHERE i.customer_id = o.customer_id)""",
+    "aggregate_of_aggregate": """
+        SELECT orders, count(*) AS customers
+        FROM (SELECT count(*) AS orders FROM orders GROUP BY customer_id) s GROUP BY 1""",
+    "except_query": """
+        SELECT customer_id FROM orders WHERE status = 'PAID'
+        EXCEPT SELECT customer_id FROM orders WHERE status = 'RETURNED'""",
+}
+# Rows from table scans and entries from index scans. Results and helper state count too, since
+# scanning a copy of a source is no better than scanning the source.
+ROWS_READ = """
+    SELECT oid::regclass::text, pg_stat_get_xact_tuples_returned(oid) FROM pg_class
+    WHERE relkind IN ('r', 'i', 'm') AND relnamespace <> 'pg_catalog'::regnamespace"""
+
+rounds = itertools.count(1)
+
+
+@pytest.fixture(scope="module")
+def db(cluster):
+    with cluster.scratch_database() as database:
+        shop.load(database, ORDERS)
+        # What a parallel worker reads is missing from the transaction's counters.
+        database.execute("SET max_parallel_workers = 0")
+        yield database
+
+
+def rows_read_by_refresh(db, query, mode):
+    """Makes ten changes under a new table, and gives what its refresh read of each relation."""
+    db.create("result", query, f"REFRESH_MODE = {mode}")
+    try:
+        number = next(rounds)
+        db.execute("CALL change(%s, 10)", number)
+        db.execute("UPDATE customers SET country = 'moved' WHERE customer_id = %s", number)
+        db.execute("BEGIN")
+        before = dict(db.rows(ROWS_READ))
+        db.assert_action("result", mode)
+        read = {name: count - before.get(name, 0) for name, count in db.rows(ROWS_READ)}
+        db.execute("COMMIT")
+        db.assert_matches("result", query)
+        return {name: count for name, count in read.items() if count}
+    finally:
+        db.execute("ROLLBACK")
+        db.execute("DROP TABLE result")
+
+
+@pytest.mark.parametrize("name", QUERIES)
+def test_ten_changes_read_under_five_percent(db, name):
+    read = rows_read_by_refresh(db, QUERIES[name], "INCREMENTAL")
+    assert sum(read.values()) < LIMIT, read
+
+
+def test_a_full_refresh_exceeds_the_limit(db):
+    read = rows_read_by_refresh(db, QUERIES["daily_totals"], "FULL")
+    assert sum(read.values()) > ORDERS * 0.95, read
