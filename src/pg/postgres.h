@@ -70,6 +70,7 @@ extern "C" {
 #include <commands/trigger.h>
 #include <commands/vacuum.h>
 #include <common/hashfn.h>
+#include <common/int.h>
 #include <executor/executor.h>
 #include <executor/functions.h>
 #include <executor/spi.h>
@@ -94,6 +95,7 @@ extern "C" {
 #include <parser/parse_type.h>
 #include <parser/parser.h>
 #include <parser/parsetree.h>
+#include <parser/scanner.h>
 #include <parser/scansup.h>
 #include <pgstat.h>
 #include <postmaster/bgworker.h>
