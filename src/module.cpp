@@ -1,5 +1,5 @@
 // The library's entry point.
-#include "pg/postgres.h"
+#include "syntax/parse.h"
 
 extern "C" {
 PG_MODULE_MAGIC;
@@ -9,5 +9,6 @@ PGDLLEXPORT void _PG_init(void);
 // The library is also loaded on demand, by a capture trigger, when the preload line is missing.
 void _PG_init(void)
 {
+    dt::syntax::install_bridge();
     MarkGUCPrefixReserved("dynamic_table");
 }

@@ -1,0 +1,142 @@
+#include "syntax/fragment.h"
+
+namespace dt::syntax {
+namespace {
+
+List *parse_quietly(Extent extent, RawParseMode mode)
+{
+    List *trees = NIL;
+    without_notices([&] { trees = parse_in_place(extent, mode); });
+    return trees;
+}
+
+// The grammar's mode for expressions takes most of a SELECT.
+bool is_one_expression(const SelectStmt *select)
+{
+    if (list_length(select->targetList) != 1 || select->distinctClause || select->fromClause ||
+        select->whereClause || select->groupClause || select->havingClause ||
+        select->windowClause || select->sortClause || select->limitCount || select->limitOffset ||
+        select->lockingClause)
+        return false;
+    return linitial_node(ResTarget, select->targetList)->name == nullptr;
+}
+
+// QUALIFY passes for an alias, so the error may come some tokens after it.
+void hint_at_qualify(Text source, Tokens tokens)
+{
+    if (geterrcode() != ERRCODE_SYNTAX_ERROR)
+        return;
+    for (size_t i = 1; i < tokens.size(); i++) {
+        if (!tokens[i].is("qualify") || tokens[i - 1].is("as") || tokens[i - 1].is("."))
+            continue;
+        if (pg_mbstrlen_with_len(source, tokens[i].start) < geterrposition())
+            errhint("PostgreSQL has no QUALIFY. Compute the window function in a subquery, and "
+                    "filter outside it: SELECT ... FROM (SELECT ..., row_number() OVER (...) AS rn "
+                    "FROM ...) AS ranked WHERE rn = 1.");
+        return;
+    }
+}
+
+Node *parse_one_statement(const Cursor &cursor, Tokens tokens)
+{
+    List *trees = NIL;
+    amending_errors([&] { hint_at_qualify(cursor.source(), tokens); },
+                    [&] { trees = parse_quietly(cursor.extent_of(tokens), RAW_PARSE_DEFAULT); });
+    if (list_length(trees) > 1)
+        cursor.fail_at(lsecond_node(RawStmt, trees)->stmt_location,
+                       "cannot use more than one statement here",
+                       "Send the other statements separately.");
+    return linitial_node(RawStmt, trees)->stmt;
+}
+
+// The brackets must be balanced.
+Tokens without_parentheses(Tokens tokens)
+{
+    size_t pairs = 0;
+    while (tokens[pairs].is("("))
+        pairs++;
+    int depth = 0;
+    for (size_t i = 0; i + pairs < tokens.size(); i++) {
+        depth += tokens[i].nesting();
+        if (i >= pairs)
+            pairs = std::min<size_t>(pairs, depth);
+    }
+    return tokens.subspan(pairs, tokens.size() - 2 * pairs);
+}
+
+} // namespace
+
+List *parse_in_place(Extent extent, RawParseMode mode)
+{
+    // Spaces keep the offsets in bytes. Error positions are in characters, so they need mending.
+    char *padded = make_array<char>(extent.end + 1);
+    std::memset(padded, ' ', extent.start);
+    std::memcpy(padded + extent.start, extent.source + extent.start, extent.end - extent.start);
+    auto mend_position = [&] {
+        if (const int position = geterrposition())
+            errposition(position - extent.start +
+                        pg_mbstrlen_with_len(extent.source, extent.start));
+    };
+
+    List *trees = NIL;
+    amending_errors(mend_position, [&] { trees = raw_parser(padded, mode); });
+    pfree(padded);
+    CHECK_FOR_INTERRUPTS();
+    return trees;
+}
+
+Fragment expression_in(Extent extent)
+{
+    List *trees = parse_quietly(extent, RAW_PARSE_PLPGSQL_EXPR);
+    auto *select = as<SelectStmt>(linitial_node(RawStmt, trees)->stmt);
+    if (!is_one_expression(select))
+        ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+                errmsg("\"%s\" is not one expression", extent.text()),
+                errhint("Check its operators and parentheses."),
+                error_position(extent.source, extent.start));
+    return {extent.text(), extent.start, linitial_node(ResTarget, select->targetList)->val};
+}
+
+Fragment type_in(Extent extent)
+{
+    List *trees = parse_quietly(extent, RAW_PARSE_TYPE_NAME);
+    return {extent.text(), extent.start, as_node(linitial(trees))};
+}
+
+Fragment take_query(Cursor &cursor)
+{
+    static constexpr Text openers[] = {"select", "with", "values", "table", "("};
+    if (std::ranges::none_of(openers, [&](Text opener) { return cursor.at(opener); }))
+        cursor.fail("a query");
+
+    const Tokens tokens = cursor.take_rest("a query");
+    Node *tree = parse_one_statement(cursor, tokens);
+    if (!IsA(tree, SelectStmt))
+        cursor.fail_at(tokens.front().start, "a dynamic table's query must be a SELECT",
+                       "Use a task for statements that write.");
+    const Extent extent = cursor.extent_of(without_parentheses(tokens));
+    return {extent.text(), extent.start, tree};
+}
+
+Fragment take_ordinary_statement(Cursor &cursor)
+{
+    const Tokens tokens = cursor.take_rest("a statement");
+    const Extent extent = cursor.extent_of(tokens);
+    return {extent.text(), extent.start, parse_one_statement(cursor, tokens)};
+}
+
+Fragment take_expression(Cursor &cursor, Text terminator)
+{
+    auto stops = [&] { return cursor.at(terminator) || cursor.at_end(); };
+    return expression_in(cursor.extent_of(cursor.take_until("an expression", stops)));
+}
+
+Fragment take_predicate(Cursor &cursor)
+{
+    cursor.expect("(");
+    const Fragment predicate = take_expression(cursor, ")");
+    cursor.expect(")");
+    return predicate;
+}
+
+} // namespace dt::syntax

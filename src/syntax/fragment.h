@@ -1,0 +1,25 @@
+// PostgreSQL's own SQL within our statements, which PostgreSQL's own grammar parses.
+#pragma once
+
+#include "syntax/cursor.h"
+
+namespace dt::syntax {
+
+// raw_parser() on a part of the source. Locations and error positions count from the source's
+// start.
+List *parse_in_place(Extent extent, RawParseMode mode = RAW_PARSE_DEFAULT);
+
+Fragment expression_in(Extent extent);
+Fragment type_in(Extent extent);
+
+// These take the rest of the statement.
+Fragment take_query(Cursor &cursor);
+Fragment take_ordinary_statement(Cursor &cursor);
+
+// An expression that runs up to this word or symbol, or to a closing bracket.
+Fragment take_expression(Cursor &cursor, Text terminator);
+
+// "(expression)", whose text is what the parentheses hold.
+Fragment take_predicate(Cursor &cursor);
+
+} // namespace dt::syntax

@@ -1,0 +1,21 @@
+// The grammar of options.
+#pragma once
+
+#include "syntax/cursor.h"
+
+namespace dt::syntax {
+
+// Takes one option of this kind of object, or a whole WITH list, and a comma after it.
+void take_option(Cursor &cursor, ObjectKind kind, Options &options);
+
+// Takes options up to the end of the statement.
+Options take_options(Cursor &cursor, ObjectKind kind);
+
+// "(name = value, ...)", which may be empty.
+Options take_option_list(Cursor &cursor);
+
+// What follows SET and UNSET.
+SetOptions take_set_options(Cursor &cursor, ObjectKind kind);
+UnsetOptions take_unset_options(Cursor &cursor, ObjectKind kind);
+
+} // namespace dt::syntax
