@@ -47,7 +47,7 @@ Node *stand_in_for(const Statement &statement)
 
 Statement *parse_statement(Text source)
 {
-    return parse_extent({source, 0, static_cast<int>(std::strlen(source))});
+    return parse_extent(whole_of(source));
 }
 
 Statement *carried_statement(const PlannedStmt *planned, Text query_string)

@@ -1,5 +1,7 @@
 #include "syntax/fragment.h"
 
+#include "syntax/qualify.h"
+
 namespace dt::syntax {
 namespace {
 
@@ -21,26 +23,10 @@ bool is_one_expression(const SelectStmt *select)
     return linitial_node(ResTarget, select->targetList)->name == nullptr;
 }
 
-// QUALIFY passes for an alias, so the error may come some tokens after it.
-void hint_at_qualify(Text source, Tokens tokens)
-{
-    if (geterrcode() != ERRCODE_SYNTAX_ERROR)
-        return;
-    for (size_t i = 1; i < tokens.size(); i++) {
-        if (!tokens[i].is("qualify") || tokens[i - 1].is("as") || tokens[i - 1].is("."))
-            continue;
-        if (pg_mbstrlen_with_len(source, tokens[i].start) < geterrposition())
-            errhint("PostgreSQL has no QUALIFY. Compute the window function in a subquery, and "
-                    "filter outside it: SELECT ... FROM (SELECT ..., row_number() OVER (...) AS rn "
-                    "FROM ...) AS ranked WHERE rn = 1.");
-        return;
-    }
-}
-
 Node *parse_one_statement(const Cursor &cursor, Tokens tokens)
 {
     List *trees = NIL;
-    amending_errors([&] { hint_at_qualify(cursor.source(), tokens); },
+    amending_errors([&] { hint_at_qualify(cursor, tokens); },
                     [&] { trees = parse_quietly(cursor.extent_of(tokens), RAW_PARSE_DEFAULT); });
     if (list_length(trees) > 1)
         cursor.fail_at(lsecond_node(RawStmt, trees)->stmt_location,

@@ -14,6 +14,11 @@ struct Extent {
     Text text() const { return pnstrdup(source + start, end - start); }
 };
 
+inline Extent whole_of(Text source)
+{
+    return {source, 0, static_cast<int>(std::strlen(source))};
+}
+
 enum class TokenKind {
     word, // a keyword or an unquoted name
     quoted_name,

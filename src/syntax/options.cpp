@@ -40,36 +40,6 @@ Text lower_case(Text text)
     return downcase_identifier(text, static_cast<int>(std::strlen(text)), false, false);
 }
 
-// The known name that the typed one is most likely a slip for, or null.
-Text nearest_name(Text typed, std::span<const Text> known)
-{
-    const int length = static_cast<int>(strnlen(typed, NAMEDATALEN * 2));
-    Text nearest = nullptr;
-    int least = std::max(2, length / 2) + 1;
-    for (Text name : known) {
-        int distance = varstr_levenshtein(typed, pg_mbcliplen(typed, length, length), name,
-                                          static_cast<int>(std::strlen(name)), 1, 1, 1, true);
-        if (length >= 3 && std::strstr(name, typed))
-            distance = std::min(distance, 2);
-        if (distance < least) {
-            least = distance;
-            nearest = name;
-        }
-    }
-    return nearest;
-}
-
-[[noreturn]] void reject(int code, const Option &option, std::span<const Text> known, Text source)
-{
-    Vector<Text> names;
-    names.append(known);
-    Text nearest = nearest_name(option.name, known);
-    ereport(ERROR, errcode(code), errmsg("unrecognized option \"%s\"", option.name),
-            nearest ? errhint("Perhaps you meant \"%s\".", nearest)
-                    : errhint("The options are %s.", join(names)),
-            error_position(source, option.location));
-}
-
 Option take_assignable_name(Cursor &cursor, ObjectKind kind)
 {
     if (!cursor.peek().is_name())
@@ -78,7 +48,7 @@ Option take_assignable_name(Cursor &cursor, ObjectKind kind)
     const Option option = {lower_case(name.text), nullptr, name.location};
     const auto known = assignable_options(kind);
     if (std::ranges::none_of(known, [&](Text each) { return same_text(each, option.name); }))
-        reject(ERRCODE_SYNTAX_ERROR, option, known, cursor.source());
+        reject_option(ERRCODE_SYNTAX_ERROR, option, known, cursor.source());
     return option;
 }
 
@@ -223,7 +193,7 @@ auto parse_value(Text value, Grammar grammar)
     decltype(grammar(std::declval<Cursor &>())) result;
     amending_errors([] { errposition(0); },
                     [&] {
-                        Cursor cursor({value, 0, static_cast<int>(std::strlen(value))});
+                        Cursor cursor(whole_of(value));
                         result = grammar(cursor);
                         if (cursor.peek().kind != TokenKind::end)
                             cursor.fail("the end of the value");
@@ -306,11 +276,6 @@ Vector<Fragment> parse_expression_list(Text value)
 Vector<KeyValue> parse_tags(Text value)
 {
     return parse_value(value, take_tags);
-}
-
-void reject_unknown_option(const Option &option, std::span<const Text> known, Text source)
-{
-    reject(ERRCODE_INVALID_PARAMETER_VALUE, option, known, source);
 }
 
 } // namespace dt::syntax

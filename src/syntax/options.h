@@ -18,4 +18,8 @@ Options take_option_list(Cursor &cursor);
 SetOptions take_set_options(Cursor &cursor, ObjectKind kind);
 UnsetOptions take_unset_options(Cursor &cursor, ObjectKind kind);
 
+// As reject_unknown_option(), under this SQLSTATE.
+[[noreturn]] void reject_option(int code, const Option &option, std::span<const Text> known,
+                                Text source);
+
 } // namespace dt::syntax

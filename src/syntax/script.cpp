@@ -15,7 +15,8 @@ class Splitter {
 public:
     bool ends_statement(const Token &token)
     {
-        if (token.is("atomic") && previous_.is("begin"))
+        defines_routine_ |= token.is("function") || token.is("procedure");
+        if (defines_routine_ && token.is("atomic") && previous_.is("begin"))
             blocks_++;
         else if (blocks_ > 0 && !previous_.is("as") && !previous_.is("."))
             blocks_ += token.is("case") - token.is("end");
@@ -26,26 +27,29 @@ public:
 
 private:
     Token previous_ = {TokenKind::end};
+    bool defines_routine_ = false;
     int brackets_ = 0;
     int blocks_ = 0;
 };
 
 // Where our statements are, each with its semicolon.
-Vector<Extent> find_ours(Extent script)
+Vector<Extent> find_ours(Text source)
 {
     Vector<Extent> found;
     Vector<Token> opening;
     Splitter splitter;
-    scan(script, [&](const Token &token) {
+    auto visit = [&](const Token &token) {
         if (opening.size() < opening_length)
             opening.push_back(token);
         if (!splitter.ends_statement(token))
             return;
+        splitter = {};
         const int start = opening[0].start;
         opening.push_back({TokenKind::end, token.end, token.end});
-        if (starts_as_ours(Cursor(script.source, std::exchange(opening, {}))))
-            found.push_back({script.source, start, token.end});
-    });
+        if (starts_as_ours(Cursor(source, std::exchange(opening, {}))))
+            found.push_back({source, start, token.end});
+    };
+    without_notices([&] { scan(whole_of(source), visit); });
     return found;
 }
 
@@ -80,19 +84,13 @@ List *parse_ordinary(Extent extent)
     return statements;
 }
 
-List *parse_mixed(Text source, ErrorData *stock_error)
+List *parse_mixed(Text source, const Vector<Extent> &ours)
 {
-    const int length = static_cast<int>(std::strlen(source));
-    Vector<Extent> ours;
-    without_notices([&] { ours = find_ours({source, 0, length}); });
-    if (ours.empty())
-        ReThrowError(stock_error);
-
     // The stock parser has been this far, and has given its notices.
     List *statements = NIL;
     without_notices([&] { statements = parse_ordinary({source, 0, ours[0].start}); });
     for (size_t i = 0; i < ours.size(); i++) {
-        const int next = i + 1 < ours.size() ? ours[i + 1].start : length;
+        const int next = i + 1 < ours.size() ? ours[i + 1].start : whole_of(source).end;
         statements = lappend(statements, parse_ours(ours[i]));
         statements = list_concat(statements, parse_ordinary({source, ours[i].end, next}));
     }
@@ -110,9 +108,7 @@ void replace_listings(List *statements)
     }
 }
 
-} // namespace
-
-List *parse_script(Text source)
+List *parse_stock_first(Text source)
 {
     // Parsing takes no resource but memory, so its errors need no subtransaction. They do reset
     // these counts.
@@ -120,14 +116,32 @@ List *parse_script(Text source)
     const uint32 cancel_holdoffs = QueryCancelHoldoffCount;
 
     List *statements = NIL;
-    if (ErrorData *error =
-            catch_error([&] { statements = raw_parser(source, RAW_PARSE_DEFAULT); })) {
-        if (error->sqlerrcode != ERRCODE_SYNTAX_ERROR)
-            ReThrowError(error);
-        statements = parse_mixed(source, error);
-        InterruptHoldoffCount = interrupt_holdoffs;
-        QueryCancelHoldoffCount = cancel_holdoffs;
-    }
+    ErrorData *error = catch_error([&] { statements = raw_parser(source, RAW_PARSE_DEFAULT); });
+    if (!error)
+        return statements;
+    if (error->sqlerrcode != ERRCODE_SYNTAX_ERROR)
+        ReThrowError(error);
+    const Vector<Extent> ours = find_ours(source);
+    if (ours.empty())
+        ReThrowError(error);
+
+    InterruptHoldoffCount = interrupt_holdoffs;
+    QueryCancelHoldoffCount = cancel_holdoffs;
+    return parse_mixed(source, ours);
+}
+
+// Under exit_on_error no error can be caught, so this pays for a second scan.
+List *parse_ours_first(Text source)
+{
+    const Vector<Extent> ours = find_ours(source);
+    return ours.empty() ? raw_parser(source, RAW_PARSE_DEFAULT) : parse_mixed(source, ours);
+}
+
+} // namespace
+
+List *parse_script(Text source)
+{
+    List *statements = ExitOnAnyError ? parse_ours_first(source) : parse_stock_first(source);
     replace_listings(statements);
     return statements;
 }
