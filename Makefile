@@ -18,6 +18,7 @@ CMAKE_FLAGS = -DPG_CONFIG='$(shell command -v $(PG_CONFIG))' -DOPTIMIZE='$(OPTIM
 WITH_SERVER = env PG_CONFIG='$(PG_CONFIG)' BUILD_DIR='$(BUILD_DIR)'
 CLUSTER = $(WITH_SERVER) scripts/cluster
 REGRESS = $(WITH_SERVER) ACCEPT='$(ACCEPT)' scripts/regress
+PARALLEL = --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
@@ -59,7 +60,7 @@ env psql log:
 	@$(CLUSTER) $@
 
 test: need-python stage
-	@$(MAKE) --keep-going regress isolation pytest
+	@$(MAKE) --keep-going regress isolation pytest PYTEST_FLAGS='$(PARALLEL)'
 
 regress: stage
 	@$(CLUSTER) run $(REGRESS) sql $(TESTS)
@@ -68,7 +69,7 @@ isolation: stage
 	@$(CLUSTER) run $(REGRESS) isolation $(TESTS)
 
 pytest: need-python stage
-	@$(WITH_SERVER) $(PYTHON) -m pytest $(ARGS)
+	@$(WITH_SERVER) $(PYTHON) -m pytest $(PYTEST_FLAGS) $(ARGS)
 
 fuzz: need-python stage
 	@$(WITH_SERVER) PYTHONPATH=test $(PYTHON) -m generator $(ARGS)

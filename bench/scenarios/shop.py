@@ -34,7 +34,6 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
             db.assert_matches(name, f"TABLE {name}_view")
 
     ratios = {name: theirs[name].median_ms / ours[name].median_ms for name in queries}
-    print_table(
-        ["query", "materialized view, ms", "dynamic table, ms", "times faster"],
-        [*([name, theirs[name].median_ms, ours[name].median_ms, ratios[name]] for name in queries),
-         ["geometric mean", "", "", statistics.geometric_mean(ratios.values())]])
+    rows = [(name, theirs[name].median_ms, ours[name].median_ms, ratios[name]) for name in queries]
+    print_table(("query", "materialized view, ms", "dynamic table, ms", "times faster"),
+                [*rows, ("geometric mean", "", "", statistics.geometric_mean(ratios.values()))])

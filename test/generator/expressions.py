@@ -10,12 +10,14 @@ COMPARISONS = ["=", "<", ">=", "<>", "<=", ">"]
 # Each {TYPE} is an operand.
 OPERATORS = {
     Type.INT: ["({INT} + {INT})", "({INT} % 2)", "abs({INT})", "length({TEXT})",
-               "(12 / nullif({INT}, 0))", "cardinality({ARRAY})", "scale({NUMERIC})"],
+               "(12 / nullif({INT}, 0))", "cardinality({ARRAY})", "scale({NUMERIC})",
+               "dynamic_table.datediff('month', {TIME}, {TIME})"],
     Type.TEXT: ["({TEXT} || {TEXT})", "upper({TEXT})", "({INT})::text", "({NUMERIC})::text",
                 "to_char({TIME}, 'YYYY-MM')", "({JSON} ->> 0)"],
     Type.NUMERIC: ["({NUMERIC} + {MONEY})", "({NUMERIC} * {INT})", "({INT} / 4.0)"],
     Type.MONEY: ["round({NUMERIC}, 2)", "({MONEY} - {INT})", "round({INT}, 2)"],
-    Type.TIME: ["date_trunc('day', {TIME})", "({TIME} + interval '1 hour')"],
+    Type.TIME: ["date_trunc('day', {TIME})", "({TIME} + interval '1 hour')",
+                "dynamic_table.dateadd('day', {INT} % 7, {TIME})"],
     Type.BOOL: ["(NOT {BOOL})"],
     Type.ARRAY: ["ARRAY[{INT}, {INT}]::int[]"],
     Type.JSON: ["jsonb_build_array({INT}, {TEXT})"],
@@ -112,7 +114,7 @@ def comparison(scope: Scope) -> str:
 def subquery_test(scope: Scope) -> str:
     choices = scope.choices
     form = choices.weighted((3, "EXISTS"), (2, "NOT EXISTS"), (2, "IN"), (2, "NOT IN"),
-                            (1, "ANY"), (1, "ALL"), (3, "scalar"))
+                            (2, "ANY"), (1.5, "ALL"), (3, "scalar"))
     inner = scope.subquery()
     if form.endswith("EXISTS"):
         return f"{form} ({queries.query(inner, [Type.INT])})"
