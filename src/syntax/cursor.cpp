@@ -233,6 +233,13 @@ void Cursor::list(Callback<void()> item)
     expect(")");
 }
 
+Text Cursor::complaint() const
+{
+    return peek().kind == TokenKind::end
+               ? "syntax error at end of input"
+               : format("syntax error at or near \"{}\"", extent_of({&peek(), 1}).text());
+}
+
 void Cursor::fail(Text expected)
 {
     const Token &token = peek();
@@ -240,10 +247,7 @@ void Cursor::fail(Text expected)
         ReThrowError(token.error);
     if (expected)
         expected_.push_back(expected);
-    Text message = token.kind == TokenKind::end
-                       ? "syntax error at end of input"
-                       : format("syntax error at or near \"{}\"", extent_of({&token, 1}).text());
-    fail_at(token.start, message,
+    fail_at(token.start, complaint(),
             expected_.empty() ? nullptr : format("Expected {}.", list_alternatives(expected_)));
 }
 

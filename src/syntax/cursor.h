@@ -49,6 +49,8 @@ public:
     // Parses "(item, ...)", which may have a comma after its last item.
     void list(Callback<void()> item);
 
+    // The message of a syntax error at the next token.
+    Text complaint() const;
     [[noreturn]] void fail(Text expected = nullptr);
     [[noreturn]] void fail_at(int location, Text message, Text hint) const;
 

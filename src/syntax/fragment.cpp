@@ -114,7 +114,18 @@ Fragment take_ordinary_statement(Cursor &cursor)
 Fragment take_expression(Cursor &cursor, Text terminator)
 {
     auto stops = [&] { return cursor.at(terminator) || cursor.at_end(); };
-    return expression_in(cursor.extent_of(cursor.take_until("an expression", stops)));
+    const Extent extent = cursor.extent_of(cursor.take_until("an expression", stops));
+
+    // What ends the input for PostgreSQL's grammar is, to the user, the next token.
+    auto blame_next_token = [&] {
+        if (syntax_error_location(extent.source) == extent.end) {
+            errmsg("%s", cursor.complaint());
+            error_position(extent.source, cursor.location());
+        }
+    };
+    Fragment expression;
+    amending_errors(blame_next_token, [&] { expression = expression_in(extent); });
+    return expression;
 }
 
 Fragment take_predicate(Cursor &cursor)

@@ -83,17 +83,16 @@ CreateStream take_create_stream(Cursor &cursor, IfTaken if_taken)
 CreateTask take_create_task(Cursor &cursor, IfTaken if_taken)
 {
     CreateTask create = {cursor.qualified_name(), if_taken};
-    while (!cursor.at("as") && !create.condition) {
+    while (!cursor.accept("as")) {
+        if (create.condition)
+            cursor.fail();
         if (cursor.accept("after"))
             create.predecessors.append(cursor.qualified_names());
         else if (cursor.accept("when"))
             create.condition = take_expression(cursor, "as");
-        else if (cursor.peek().is_name())
-            take_option(cursor, ObjectKind::task, create.options);
         else
-            cursor.fail("an option or AS");
+            take_option(cursor, ObjectKind::task, create.options);
     }
-    cursor.expect("as");
     create.body = take_body(cursor);
     return create;
 }

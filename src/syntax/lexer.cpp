@@ -109,4 +109,11 @@ int error_position(Text source, int location)
     return source && location >= 0 ? errposition(pg_mbstrlen_with_len(source, location) + 1) : 0;
 }
 
+int syntax_error_location(Text source)
+{
+    if (geterrcode() != ERRCODE_SYNTAX_ERROR || geterrposition() == 0)
+        return -1;
+    return pg_mbcharcliplen(source, whole_of(source).end, geterrposition() - 1);
+}
+
 } // namespace dt::syntax

@@ -70,4 +70,7 @@ void amending_errors(Callback<void()> amend, Callback<void()> body);
 // For use in ereport(): points at a byte of the source, which may be null.
 int error_position(Text source, int location);
 
+// For amending_errors(): the byte that a syntax error points at, or -1 for any other report.
+int syntax_error_location(Text source);
+
 } // namespace dt::syntax

@@ -134,7 +134,8 @@ Text take_backfill_source(Cursor &cursor)
 
 Text take_partition_key(Cursor &cursor)
 {
-    cursor.expect("list (");
+    cursor.expect("list");
+    cursor.expect("(");
     Text column = cursor.name().text;
     cursor.expect(")");
     return quote_identifier(column);

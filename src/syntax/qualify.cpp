@@ -82,19 +82,14 @@ Text rewrite(const Cursor &cursor, Tokens condition)
     return show("", whole.text());
 }
 
-// The byte at an error's position, which counts characters from one.
-int location_of(Text source, int position)
-{
-    return pg_mbcharcliplen(source, static_cast<int>(std::strlen(source)), position - 1);
-}
-
 } // namespace
 
 void hint_at_qualify(const Cursor &cursor, Tokens query)
 {
-    if (geterrcode() != ERRCODE_SYNTAX_ERROR || geterrposition() == 0)
+    const int location = syntax_error_location(cursor.source());
+    if (location < 0)
         return;
-    if (const auto rest = after_qualify(query, location_of(cursor.source(), geterrposition())))
+    if (const auto rest = after_qualify(query, location))
         errhint("PostgreSQL has no QUALIFY. Filter outside a subquery instead: %s",
                 rewrite(cursor, up_to_next_clause(*rest)));
 }
