@@ -39,6 +39,11 @@ def _as_invalid() -> Iterator[None]:
         raise Invalid(str(error)) from error
 
 
+def _is_crash(error: Exception) -> bool:
+    """A server that dies sends no SQLSTATE."""
+    return isinstance(error, psycopg2.Error) and error.pgcode is None
+
+
 def enter_new_schema(db: Database) -> None:
     name = f"scenario_{next(_schemas)}"
     db.execute(f"CREATE SCHEMA {name}; SET search_path = {name}; SET jit = off")
@@ -79,8 +84,9 @@ class Runner:
             with self._connect() as db:
                 _play(db, scenario, maintained=True)
         except (Mismatch, psycopg2.Error) as error:
-            with self._connect() as db, _as_invalid():
-                _play(db, scenario, maintained=False)
+            if not _is_crash(error):
+                with self._connect() as db, _as_invalid():
+                    _play(db, scenario, maintained=False)
             return Failure(str(error).strip())
         return None
 
