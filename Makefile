@@ -23,7 +23,7 @@ PARALLEL = --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all configure install installcheck clean need-build need-python need-lint
-.PHONY: stage start stop env psql log test regress isolation pytest fuzz lint demo bench
+.PHONY: stage start stop env psql log test regress isolation pytest fuzz fuzz-syntax fuzz-queries lint demo bench
 
 all: configure
 	@cmake --build $(BUILD_DIR) --parallel $(JOBS)
@@ -71,7 +71,12 @@ isolation: stage
 pytest: need-python stage
 	@$(WITH_SERVER) $(PYTHON) -m pytest $(PYTEST_FLAGS) $(ARGS)
 
-fuzz: need-python stage
+fuzz: fuzz-syntax fuzz-queries
+
+fuzz-syntax: need-python stage
+	@$(WITH_SERVER) PYTHONPATH=test $(PYTHON) -m syntax_fuzzer $(ARGS)
+
+fuzz-queries: need-python stage
 	@$(WITH_SERVER) PYTHONPATH=test $(PYTHON) -m generator $(ARGS)
 
 lint: need-build need-python need-lint all

@@ -1,4 +1,4 @@
-"""Runs a range of seeds on a private cluster: make fuzz ARGS='FIRST LAST'."""
+"""Runs a range of seeds on a private cluster: make fuzz-queries ARGS='FIRST LAST'."""
 import argparse
 import sys
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ SEEDS_PER_DATABASE = 50
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="make fuzz ARGS=", description=__doc__)
+    parser = argparse.ArgumentParser(prog="make fuzz-queries ARGS=", description=__doc__)
     parser.add_argument("first", type=int, nargs="?", default=1)
     parser.add_argument("last", type=int, nargs="?", default=2000)
     parser.add_argument("--attempts", type=int, default=400,

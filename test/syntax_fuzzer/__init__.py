@@ -1,0 +1,1 @@
+"""A seeded fuzzer of the statement and interval parsers."""

@@ -1,0 +1,103 @@
+"""What must hold of any input. A check that fails raises Fault."""
+import re
+from collections import Counter
+from datetime import timedelta
+from random import Random
+
+import psycopg2
+from support.database import Database
+from support.outcome import Error, error_of, parse_error
+
+from .intervals import odd_lag, plain_lag
+from .statements import damage, expand, type_out
+
+SHORTEST_LAG = timedelta(milliseconds=100)
+
+
+class Fault(AssertionError):
+    pass
+
+
+def require(holds: object, expectation: str, text: str, error: object = None) -> None:
+    if not holds:
+        raise Fault(f"{expectation}: {text!r} gave {error}")
+
+
+def check_error(text: str, error: Error | None) -> None:
+    if not error:
+        return
+    require(not error.code.startswith("XX"), "no internal error", text, error)
+    require(0 <= error.position <= len(text) + 1, "a position in the text", text, error)
+    near = re.fullmatch(r'syntax error at or near "(.*)"', error.message, re.DOTALL)
+    # Within a quoted query, escapes shift positions.
+    if near and error.position and not re.search(r"(?is)query.*(''|\\|U&)", text):
+        require(text[error.position - 1:].startswith(near[1]), "a true position", text, error)
+
+
+class Fuzzer:
+    """Works in an empty database, and leaves a table and a dynamic table there."""
+
+    def __init__(self, db: Database) -> None:
+        self.counts: Counter[str] = Counter()
+        self._db = db
+        db.execute("CREATE TABLE source AS SELECT k, k AS x FROM generate_series(1, 3) k")
+        db.create("totals", "TABLE source", options="")
+
+    def run(self, seed: int) -> None:
+        random = Random(seed)
+        tokens = expand(random)
+        self._check_statement(type_out(random, tokens), is_valid=True)
+        for _ in range(8):
+            damaged = tokens
+            for _ in range(random.choice([1, 1, 2, 5])):
+                damaged = damage(random, damaged)
+            self._check_statement(type_out(random, damaged), is_valid=False)
+        self._check_plain_lag(*plain_lag(random))
+        for _ in range(3):
+            self._check_odd_lag(odd_lag(random))
+
+    def _check_statement(self, text: str, is_valid: bool) -> None:
+        error = parse_error(self._db, text)
+        self.counts["statements refused" if error else "statements parsed"] += 1
+        require(not (is_valid and error), "the grammar allows it", text, error)
+        check_error(text, error)
+        if error:
+            self._db.execute("SET dynamic_table.extended_syntax = off")
+            stock_error = parse_error(self._db, text)
+            self._db.execute("RESET dynamic_table.extended_syntax")
+            require(stock_error, "PostgreSQL's grammar allows it", text, error)
+        # Damage may have set an END free, and that commits.
+        elif is_valid or not re.search(r"(?i)\bend\b", text):
+            self._db.execute("BEGIN")
+            check_error(text, error_of(self._db, text))
+            self._db.execute("ROLLBACK")
+
+    def _set_lag(self, text: str) -> tuple[Error | None, timedelta | None]:
+        statement = self._db.cursor.mogrify("ALTER DYNAMIC TABLE totals SET TARGET_LAG = %s", [text])
+        self._db.execute("BEGIN")
+        error = error_of(self._db, statement.decode())
+        lag = None if error else self._db.value("""
+            SELECT justify_hours(target_lag::interval) FROM dynamic_table.tables
+            WHERE name = 'totals' AND target_lag ~ '^[0-9]'""")
+        self._db.execute("ROLLBACK")
+        self.counts["lags refused" if error else "lags accepted"] += 1
+        return error, lag
+
+    def _check_plain_lag(self, text: str, meant: timedelta) -> None:
+        error, lag = self._set_lag(text)
+        require(lag == meant, f"a lag of {meant}", text, error or lag)
+
+    def _check_odd_lag(self, text: str) -> None:
+        error, lag = self._set_lag(text)
+        if error:
+            require(error.code == "22023", "SQLSTATE 22023", text, error)
+        elif lag is None:
+            require(text.strip() in ("downstream", "none"), "an interval or a keyword", text)
+        else:
+            require(lag >= SHORTEST_LAG and self._reads_as(text, lag), "the interval", text, lag)
+
+    def _reads_as(self, text: str, lag: timedelta) -> bool:
+        try:
+            return bool(self._db.value("SELECT %s::interval = %s", text, lag))
+        except psycopg2.DataError:
+            return False
