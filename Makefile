@@ -35,8 +35,9 @@ configure:
 	    cmake -S . -B $(BUILD_DIR) $(CMAKE_FLAGS) && echo "$(CMAKE_FLAGS)" >$(BUILD_DIR)/flags; \
 	fi
 
+# After `sudo make install` the manifest would be root's, and `make test` could not replace it.
 install: all
-	@DESTDIR='$(DESTDIR)' cmake --install $(BUILD_DIR)
+	@DESTDIR='$(DESTDIR)' cmake --install $(BUILD_DIR) && rm -f $(BUILD_DIR)/install_manifest.txt
 
 installcheck:
 	@$(REGRESS) sql $(TESTS)
