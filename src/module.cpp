@@ -1,4 +1,7 @@
 // The library's entry point.
+#include "capture/activity.h"
+#include "capture/maintenance.h"
+#include "capture/writer.h"
 #include "syntax/parse.h"
 
 extern "C" {
@@ -9,6 +12,9 @@ PGDLLEXPORT void _PG_init(void);
 // The library is also loaded on demand, by a capture trigger, when the preload line is missing.
 void _PG_init(void)
 {
+    dt::init_activity();
+    dt::init_writer();
+    dt::init_maintenance();
     dt::syntax::install_bridge();
     MarkGUCPrefixReserved("dynamic_table");
 }

@@ -30,7 +30,7 @@ void wake_on_next_change();
 void note_table_change(Oid leaf);
 void note_database_change();
 
-// Asks for shared memory and installs hooks, if the library is being preloaded.
+// Installs hooks, and asks for shared memory if the library is being preloaded.
 void init_activity();
 
 } // namespace dt

@@ -16,4 +16,7 @@ void maintain_change_logs();
 // Capture starts only in track_source().
 bool has_capture();
 
+// Defines dynamic_table.max_change_log_size.
+void init_maintenance();
+
 } // namespace dt

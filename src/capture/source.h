@@ -20,4 +20,10 @@ Text why_untrackable(Oid relid, Oid role);
 // source's writers until the transaction ends, but only if the capture has to be changed.
 void track_source(const Source &source);
 
+// Whether track_source() would change nothing.
+bool is_tracked(const Source &source);
+
+// The trigger that stands for the table's dynamic_table.change_tracking option, or InvalidOid.
+Oid find_tracking_permit(Oid relid);
+
 } // namespace dt

@@ -15,4 +15,7 @@ bool is_captured(Relation table);
 // Makes this transaction's changes readable by its next command.
 void flush_changes();
 
+// Follows transactions. It needs no preloading.
+void init_writer();
+
 } // namespace dt

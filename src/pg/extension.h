@@ -16,12 +16,17 @@ inline Oid find_state_relation(Text name)
     return OidIsValid(schema) ? get_relname_relid(name, schema) : InvalidOid;
 }
 
-// A function without arguments in the public schema, or InvalidOid.
-inline Oid find_public_function(Text name)
+// A function without arguments, or InvalidOid.
+inline Oid find_function(Text schema, Text name)
 {
     return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
                            PointerGetDatum(buildoidvector(nullptr, 0)),
-                           ObjectIdGetDatum(get_namespace_oid(public_schema, true)));
+                           ObjectIdGetDatum(get_namespace_oid(schema, true)));
+}
+
+inline Oid find_public_function(Text name)
+{
+    return find_function(public_schema, name);
 }
 
 } // namespace dt

@@ -31,6 +31,7 @@ extern "C" {
 #include <access/table.h>
 #include <access/tableam.h>
 #include <access/transam.h>
+#include <access/twophase.h>
 #include <access/xact.h>
 #include <access/xlog.h>
 #include <catalog/catalog.h>
@@ -56,6 +57,7 @@ extern "C" {
 #include <catalog/pg_language.h>
 #include <catalog/pg_namespace.h>
 #include <catalog/pg_operator.h>
+#include <catalog/pg_policy.h>
 #include <catalog/pg_proc.h>
 #include <catalog/pg_rewrite.h>
 #include <catalog/pg_trigger.h>

@@ -1,0 +1,232 @@
+// A counter's low bits count the transactions that are committing a change, and its high bits those
+// that have finished doing so.
+#include "capture/activity.h"
+
+#include "capture/trigger.h"
+
+namespace dt {
+namespace {
+
+constexpr uint32 table_slots = 4096;
+constexpr uint32 database_slots = 256;
+constexpr uint64 one_finished = 1 << 20; // more than there can be processes
+
+struct Shared {
+    pg_atomic_uint64 counters[table_slots + database_slots];
+    pg_atomic_uint32 has_waiters[database_slots];
+
+    // For each process, the database whose next change it waits for.
+    pg_atomic_uint32 *waiters() { return reinterpret_cast<pg_atomic_uint32 *>(this + 1); }
+};
+
+Shared *shared = nullptr;
+shmem_request_hook_type next_request_hook = nullptr;
+shmem_startup_hook_type next_startup_hook = nullptr;
+object_access_hook_type next_access_hook = nullptr;
+
+// The counters that this transaction will change. A commit must not fail for want of memory.
+struct {
+    std::array<bool, table_slots + database_slots> is_listed;
+    std::array<uint16, table_slots + database_slots> slots;
+    size_t count;
+    bool committing;
+} touched;
+
+uint32 table_slot(Oid leaf)
+{
+    return (murmurhash32(MyDatabaseId) + leaf) % table_slots;
+}
+
+uint32 database_slot(Oid database)
+{
+    return murmurhash32(database) % database_slots;
+}
+
+ActivityStamp read_stamp(uint32 slot)
+{
+    if (!shared)
+        return std::nullopt;
+    pg_memory_barrier();
+    const uint64 counter = pg_atomic_read_u64(&shared->counters[slot]);
+    pg_memory_barrier();
+    return counter % one_finished == 0 ? ActivityStamp(counter) : std::nullopt;
+}
+
+void touch(uint32 slot)
+{
+    if (!shared || touched.is_listed[slot])
+        return;
+    touched.is_listed[slot] = true;
+    touched.slots[touched.count++] = static_cast<uint16>(slot);
+    if (touched.committing)
+        pg_atomic_fetch_add_u64(&shared->counters[slot], 1);
+}
+
+void wake_waiters()
+{
+    const uint32 slot = database_slot(MyDatabaseId);
+    pg_atomic_uint32 *flag = &shared->has_waiters[slot];
+    if (!pg_atomic_read_u32(flag) || !pg_atomic_exchange_u32(flag, 0))
+        return;
+    for (int process = 0; process < MaxBackends; process++) {
+        pg_atomic_uint32 *waiter = &shared->waiters()[process];
+        const Oid database = pg_atomic_read_u32(waiter);
+        if (!OidIsValid(database) || database_slot(database) != slot)
+            continue;
+        pg_atomic_exchange_u32(waiter, InvalidOid);
+        SetLatch(&ProcGlobal->allProcs[process].procLatch);
+    }
+}
+
+void begin_commit()
+{
+    touched.committing = true;
+    for (uint16 slot : std::span(touched.slots.data(), touched.count))
+        pg_atomic_fetch_add_u64(&shared->counters[slot], 1);
+}
+
+void end_transaction()
+{
+    for (uint16 slot : std::span(touched.slots.data(), touched.count)) {
+        touched.is_listed[slot] = false;
+        if (touched.committing)
+            pg_atomic_fetch_add_u64(&shared->counters[slot], one_finished - 1);
+    }
+    if (touched.committing && touched.count > 0)
+        wake_waiters();
+    touched.count = 0;
+    touched.committing = false;
+}
+
+void on_transaction(XactEvent event, void *)
+{
+    if (event == XACT_EVENT_PRE_PREPARE)
+        note_database_change();
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+        begin_commit();
+    else
+        end_transaction();
+}
+
+// Nothing tells us when a prepared transaction ends, so those that have not are part of the stamp.
+uint64 hash_prepared_transactions()
+{
+    uint64 hash = 0;
+    for (const PGPROC &process : std::span(PreparedXactProcs, max_prepared_xacts)) {
+        const TransactionId xid = process.xid;
+        if (process.databaseId == MyDatabaseId && TransactionIdIsNormal(xid) &&
+            TransactionIdIsInProgress(xid))
+            hash += hash_bytes_uint32_extended(xid, 0);
+    }
+    return hash;
+}
+
+// Not one that is being created, which the catalog doesn't show yet.
+bool can_be_source(Oid relid)
+{
+    const char kind = get_rel_relkind(relid);
+    return kind && kind != RELKIND_INDEX && kind != RELKIND_TOASTVALUE &&
+           get_rel_persistence(relid) != RELPERSISTENCE_TEMP;
+}
+
+bool affects_queries(Oid catalog, Oid object)
+{
+    switch (catalog) {
+    case RelationRelationId:
+        return can_be_source(object);
+    case InheritsRelationId:
+    case PolicyRelationId:
+    case ProcedureRelationId:
+    case RewriteRelationId:
+    case TriggerRelationId:
+        return true;
+    default:
+        return false;
+    }
+}
+
+void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int column, void *argument)
+{
+    if (next_access_hook)
+        next_access_hook(access, catalog, object, column, argument);
+    if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
+        return;
+    if (affects_queries(catalog, object))
+        note_database_change();
+    if (access == OAT_POST_ALTER && catalog == TriggerRelationId)
+        note_altered_trigger(object);
+}
+
+size_t shared_size()
+{
+    return sizeof(Shared) + sizeof(pg_atomic_uint32) * MaxBackends;
+}
+
+void request_memory()
+{
+    if (next_request_hook)
+        next_request_hook();
+    RequestAddinShmemSpace(shared_size());
+}
+
+void attach_memory()
+{
+    if (next_startup_hook)
+        next_startup_hook();
+    bool found = false;
+    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+    shared =
+        static_cast<Shared *>(ShmemInitStruct("dynamic_table activity", shared_size(), &found));
+    if (!found) {
+        for (pg_atomic_uint64 &counter : shared->counters)
+            pg_atomic_init_u64(&counter, 0);
+        for (pg_atomic_uint32 &flag : shared->has_waiters)
+            pg_atomic_init_u32(&flag, 0);
+        for (pg_atomic_uint32 &waiter : std::span(shared->waiters(), MaxBackends))
+            pg_atomic_init_u32(&waiter, InvalidOid);
+    }
+    LWLockRelease(AddinShmemInitLock);
+}
+
+} // namespace
+
+ActivityStamp table_activity(Oid leaf)
+{
+    return read_stamp(table_slot(leaf));
+}
+
+ActivityStamp database_activity()
+{
+    const ActivityStamp stamp = read_stamp(table_slots + database_slot(MyDatabaseId));
+    return stamp ? ActivityStamp(*stamp + hash_prepared_transactions()) : std::nullopt;
+}
+
+void wake_on_next_change()
+{
+    if (!shared)
+        return;
+    pg_atomic_exchange_u32(&shared->waiters()[MyProc - ProcGlobal->allProcs], MyDatabaseId);
+    pg_atomic_exchange_u32(&shared->has_waiters[database_slot(MyDatabaseId)], 1);
+}
+
+void note_table_change(Oid leaf)
+{
+    touch(table_slot(leaf));
+}
+
+void note_database_change()
+{
+    touch(table_slots + database_slot(MyDatabaseId));
+}
+
+void init_activity()
+{
+    next_access_hook = std::exchange(object_access_hook, on_object_access);
+    if (!process_shared_preload_libraries_in_progress)
+        return;
+    next_request_hook = std::exchange(shmem_request_hook, request_memory);
+    next_startup_hook = std::exchange(shmem_startup_hook, attach_memory);
+    RegisterXactCallback(on_transaction, nullptr);
+}
+
+} // namespace dt

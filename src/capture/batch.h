@@ -1,0 +1,38 @@
+// The bytes of a batch of changes.
+//
+// A header describes the columns, so that a batch outlives changes to its table. Each row is a
+// bitmap and then the values that are not null. The first bit is set for a deleted row, and each of
+// the others for a null. Nothing is aligned, and no value points outside the batch.
+#pragma once
+
+#include "capture/consumer.h"
+
+namespace dt {
+
+// Stored beside each batch. A batch in any other format is a gap.
+inline constexpr int16 batch_format = 1;
+
+struct BatchColumn {
+    Oid type;
+    AttrNumber number;
+    int16 length;
+    int32 by_value; // wide enough to leave no padding
+};
+
+using Layout = Vector<BatchColumn>;
+
+// Leaves out the columns that have been dropped.
+Layout make_layout(Relation table, const Vector<AttrNumber> &columns);
+
+void encode_header(StringInfo out, const Layout &layout);
+
+// Returns false, with part of the row appended, if it is too large for a batch.
+bool encode_row(StringInfo out, const Layout &layout, TupleTableSlot *row, int weight);
+
+// Whether the rows agree in the layout's columns. It may say no for equal values stored unalike.
+bool same_values(const Layout &layout, TupleTableSlot *left, TupleTableSlot *right);
+
+// Visits the wanted columns of each row. It allocates in the current memory context.
+void decode_batch(std::string_view batch, const Layout &wanted, ChangeVisitor visit);
+
+} // namespace dt

@@ -1,0 +1,140 @@
+#include "capture/isolation.h"
+
+#include "capture/log.h"
+#include "pg/list.h"
+
+namespace dt {
+namespace {
+
+[[noreturn]] void fail_to_serialize(Oid relid, Text cause, Text hint = "Retry the transaction.")
+{
+    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("could not serialize access to table \"%s\"", get_rel_name(relid)),
+            errdetail("%s after this transaction took its snapshot.", cause), errhint("%s", hint));
+}
+
+// Visits the catalog's rows with the OID in the index's first column, as the snapshot has them.
+template <typename Form, typename Visitor>
+void scan_catalog(Oid catalog, Oid index, AttrNumber column, Oid value, Visitor visit)
+{
+    SnapshotData snapshot = with_own_writes(GetActiveSnapshot());
+    ScanKeyData key;
+    ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
+    Relation table = table_open(catalog, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(table, index, true, &snapshot, 1, &key);
+    while (HeapTuple tuple = systable_getnext(scan))
+        visit(*as<Form>(GETSTRUCT(tuple)));
+    systable_endscan(scan);
+    table_close(table, AccessShareLock);
+}
+
+// A query reads the partitions that there are now, and attaching one waits for no reader.
+void check_same_partitions(Oid relid, const Vector<Leaf> &leaves)
+{
+    Vector<Oid> tree = {relid};
+    Vector<Oid> seen;
+    for (size_t i = 0; i < tree.size(); i++) {
+        if (get_rel_relkind(tree[i]) != RELKIND_PARTITIONED_TABLE) {
+            seen.push_back(tree[i]);
+            continue;
+        }
+        scan_catalog<FormData_pg_inherits>(InheritsRelationId, InheritsParentIndexId,
+                                           Anum_pg_inherits_inhparent, tree[i],
+                                           [&](const FormData_pg_inherits &link) {
+                                               if (!link.inhdetachpending)
+                                                   tree.push_back(link.inhrelid);
+                                           });
+    }
+    std::ranges::sort(seen);
+    if (!std::ranges::equal(seen, leaves, {}, {}, &Leaf::relid))
+        fail_to_serialize(relid, "Its partitions changed");
+}
+
+// A deferred constraint is pending too, but then no statement has the table open or is in a
+// trigger.
+void check_no_pending_rows(Relation table)
+{
+    const bool in_statement =
+        table->rd_refcnt > 1 || DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0;
+    if (in_statement && AfterTriggerPendingOnRel(RelationGetRelid(table)))
+        ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+                errmsg("cannot read the changes of table \"%s\" while a statement is writing to it",
+                       RelationGetRelationName(table)),
+                errhint("Refresh in a statement of its own."));
+}
+
+void check_same_storage(Relation table)
+{
+    Oid seen = InvalidOid;
+    scan_catalog<FormData_pg_class>(RelationRelationId, ClassOidIndexId, Anum_pg_class_oid,
+                                    RelationGetRelid(table), [&](const FormData_pg_class &form) {
+                                        // After an update of ours, the older version shows too.
+                                        if (seen != table->rd_rel->relfilenode)
+                                            seen = form.relfilenode;
+                                    });
+    if (seen != table->rd_rel->relfilenode)
+        fail_to_serialize(RelationGetRelid(table), "It was created, truncated or rewritten");
+}
+
+void check_no_later_gap(const Leaf &leaf)
+{
+    with_latest_snapshot([&](Snapshot latest) {
+        scan_unread(leaf.relid, current_position(), latest, [&](const LogEntry &entry) {
+            if (entry.interrupts(leaf.columns))
+                fail_to_serialize(leaf.relid, "It was altered, or its tracking began,");
+            return true;
+        });
+    });
+}
+
+// Whether the snapshots see the same rows. The second sees all that has been committed.
+bool same_rows(Oid leaf, Snapshot earlier, Snapshot later)
+{
+    int64 balance = 0;
+    bool same = true;
+    Relation table = table_open(leaf, NoLock);
+    scan_leaf(leaf, earlier, [&](TupleTableSlot *) { balance++; });
+    scan_leaf(leaf, later, [&](TupleTableSlot *row) {
+        balance--;
+        same = same && table_tuple_satisfies_snapshot(table, row, earlier);
+    });
+    table_close(table, NoLock);
+    return same && balance == 0;
+}
+
+} // namespace
+
+void check_readable(const Source &source, const Vector<Leaf> &leaves)
+{
+    check_same_partitions(source.relid, leaves);
+    for (const Leaf &leaf : leaves) {
+        Relation table = table_open(leaf.relid, NoLock);
+        check_no_pending_rows(table);
+        if (IsolationUsesXactSnapshot()) {
+            check_same_storage(table);
+            check_no_later_gap(leaf);
+        }
+        table_close(table, NoLock);
+    }
+}
+
+void check_not_ahead(const Cursor &cursor)
+{
+    if (!current_position().has_read(cursor.position.own_xid, 0))
+        fail_to_serialize(cursor.consumer, "It was refreshed");
+}
+
+void check_nothing_missed(Oid leaf)
+{
+    if (!IsolationUsesXactSnapshot() || !FirstSnapshotSet)
+        return;
+    SnapshotData ours = with_own_writes(GetTransactionSnapshot());
+    with_latest_snapshot([&](Snapshot latest) {
+        const bool none_ended = latest->xmax == ours.xmax && latest->xcnt == ours.xcnt;
+        if (!none_ended && !same_rows(leaf, &ours, latest))
+            fail_to_serialize(leaf, "It was not yet tracked, and was written",
+                              "Retry outside a transaction block, or lock the table first.");
+    });
+}
+
+} // namespace dt

@@ -1,0 +1,77 @@
+#include "capture/leaf.h"
+
+#include "capture/trigger.h"
+#include "pg/list.h"
+
+namespace dt {
+namespace {
+
+bool is_partitioned(Oid relid)
+{
+    return get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+}
+
+} // namespace
+
+Vector<Oid> leaf_relations(Oid relid, LOCKMODE lock)
+{
+    if (!is_partitioned(relid))
+        return {relid};
+    Vector<Oid> leaves = to_vector<Oid>(find_all_inheritors(relid, lock, nullptr));
+    leaves.extract(is_partitioned);
+    std::ranges::sort(leaves);
+    return leaves;
+}
+
+Leaf leaf_of(const Source &source, Oid leaf)
+{
+    if (leaf == source.relid)
+        return {leaf, source.columns};
+    Leaf result{leaf};
+    for (AttrNumber column : source.columns)
+        if (Text name = get_attname(source.relid, column, true))
+            if (const AttrNumber number = get_attnum(leaf, name))
+                result.columns.push_back(number);
+    return result;
+}
+
+Vector<Leaf> lock_leaves(const Source &source)
+{
+    LockRelationOid(source.relid, AccessShareLock);
+    return leaf_relations(source.relid, AccessShareLock).map([&](Oid leaf) {
+        return leaf_of(source, leaf);
+    });
+}
+
+uint64 leaf_shape(const Leaf &leaf)
+{
+    Relation table = table_open(leaf.relid, NoLock);
+    uint64 shape = 0;
+    if (RelationIsPermanent(table) && find_capture(table).covers(leaf.columns)) {
+        for (AttrNumber number : leaf.columns) {
+            const Form_pg_attribute column = TupleDescAttr(table->rd_att, number - 1);
+            const uint32 facts[] = {static_cast<uint32>(number), column->atttypid,
+                                    static_cast<uint32>(column->atttypmod), column->attcollation};
+            shape = hash_bytes_extended(as<unsigned char>(facts), sizeof(facts), shape);
+        }
+        shape |= 1;
+    }
+    table_close(table, NoLock);
+    return shape;
+}
+
+void scan_leaf(Oid leaf, Snapshot snapshot, Callback<void(TupleTableSlot *)> visit)
+{
+    Relation table = table_open(leaf, NoLock);
+    TupleTableSlot *slot = table_slot_create(table, nullptr);
+    TableScanDesc scan = table_beginscan(table, snapshot, 0, nullptr);
+    while (table_scan_getnextslot(scan, ForwardScanDirection, slot)) {
+        CHECK_FOR_INTERRUPTS();
+        visit(slot);
+    }
+    table_endscan(scan);
+    ExecDropSingleTupleTableSlot(slot);
+    table_close(table, NoLock);
+}
+
+} // namespace dt

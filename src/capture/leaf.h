@@ -1,0 +1,28 @@
+// The tables that hold a source's rows: itself, or the partitions at the bottom of its tree.
+#pragma once
+
+#include "capture/source.h"
+
+namespace dt {
+
+struct Leaf {
+    Oid relid;
+    Vector<AttrNumber> columns; // the source's columns, in its order, under the leaf's numbers
+};
+
+// In OID order. It takes the lock on the partitions, but not on the table itself.
+Vector<Oid> leaf_relations(Oid relid, LOCKMODE lock);
+
+// Leaves out the columns that the source no longer has. It needs no lock.
+Leaf leaf_of(const Source &source, Oid leaf);
+
+// In OID order. They and the source are locked in AccessShareLock.
+Vector<Leaf> lock_leaves(const Source &source);
+
+// A hash of the numbers and types of the leaf's columns, or 0 unless they are being captured.
+uint64 leaf_shape(const Leaf &leaf);
+
+// Visits the leaf's rows that the snapshot sees.
+void scan_leaf(Oid leaf, Snapshot snapshot, Callback<void(TupleTableSlot *)> visit);
+
+} // namespace dt

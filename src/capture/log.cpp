@@ -1,0 +1,217 @@
+#include "capture/log.h"
+
+#include "capture/activity.h"
+#include "capture/batch.h"
+#include "pg/extension.h"
+
+namespace dt {
+namespace {
+
+// The table's columns, from 0.
+enum Column { Leaf, TopXid, Seq, LoggedAt, Changes, Format, GapKind, GapColumn, Batch, Columns };
+
+Datum xid_datum(Xid xid)
+{
+    return FullTransactionIdGetDatum(FullTransactionIdFromU64(xid));
+}
+
+void insert_entry(Oid leaf, const LogEntry &entry)
+{
+    // This transaction may have dropped the extension since it wrote.
+    const Oid relid = log_relation();
+    if (!OidIsValid(relid))
+        return;
+
+    Datum values[Columns];
+    bool nulls[Columns] = {};
+    values[Leaf] = ObjectIdGetDatum(leaf);
+    values[TopXid] = FullTransactionIdGetDatum(GetTopFullTransactionId());
+    values[Seq] = Int64GetDatum(next_log_seq());
+    values[LoggedAt] = TimestampTzGetDatum(GetCurrentTimestamp());
+    values[Changes] = Int32GetDatum(entry.changes);
+    values[Format] = Int16GetDatum(batch_format);
+    values[GapKind] = Int16GetDatum(static_cast<int16>(entry.gap));
+    values[GapColumn] = Int16GetDatum(entry.gap_column);
+    values[Batch] = entry.batch;
+
+    Relation table = table_open(relid, RowExclusiveLock);
+    in_scratch_context([&] {
+        CatalogTupleInsert(table, heap_form_tuple(RelationGetDescr(table), values, nulls));
+    });
+    table_close(table, NoLock);
+    note_table_change(leaf);
+}
+
+struct Condition {
+    Column column;
+    StrategyNumber strategy;
+    RegProcedure function;
+    Datum value;
+};
+
+Condition leaf_is(Oid leaf)
+{
+    return {Leaf, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(leaf)};
+}
+
+struct Log {
+    Relation table;
+    Relation index;
+    Snapshot snapshot;
+
+    // Visits the entries in the order of the key. Returns false if the visitor stopped it.
+    bool scan(std::initializer_list<Condition> conditions,
+              Callback<bool(const LogEntry &, Oid leaf)> visit) const
+    {
+        ScanKeyData keys[3];
+        int count = 0;
+        for (const auto &[column, strategy, function, value] : conditions)
+            ScanKeyInit(&keys[count++], static_cast<AttrNumber>(column + 1), strategy, function,
+                        value);
+        SysScanDesc scan = systable_beginscan_ordered(table, index, snapshot, count, keys);
+        bool go_on = true;
+        while (HeapTuple tuple =
+                   go_on ? systable_getnext_ordered(scan, ForwardScanDirection) : nullptr) {
+            CHECK_FOR_INTERRUPTS();
+            Datum values[Columns];
+            bool nulls[Columns];
+            heap_deform_tuple(tuple, RelationGetDescr(table), values, nulls);
+            go_on = visit(read_entry(tuple->t_self, values), DatumGetObjectId(values[Leaf]));
+        }
+        systable_endscan_ordered(scan);
+        return go_on;
+    }
+
+    static LogEntry read_entry(ItemPointerData tid, const Datum *values)
+    {
+        const bool readable = DatumGetInt16(values[Format]) == batch_format;
+        return {.tid = tid,
+                .xid = U64FromFullTransactionId(DatumGetFullTransactionId(values[TopXid])),
+                .seq = DatumGetInt64(values[Seq]),
+                .logged_at = DatumGetTimestampTz(values[LoggedAt]),
+                .changes = DatumGetInt32(values[Changes]),
+                .gap = readable ? Gap{DatumGetInt16(values[GapKind])} : Gap::OtherFormat,
+                .gap_column = DatumGetInt16(values[GapColumn]),
+                .batch = values[Batch]};
+    }
+};
+
+void with_log(LOCKMODE lock, Snapshot snapshot, Callback<void(const Log &)> body)
+{
+    Relation table = table_open(log_relation(), lock);
+    Relation index = index_open(find_state_relation("change_log_pkey"), AccessShareLock);
+    body({table, index, snapshot});
+    index_close(index, NoLock);
+    table_close(table, NoLock);
+}
+
+// On meeting a transaction that has been read, it skips to the next one that has not. So a long
+// transaction does not make every reader pass over all that was logged since it began.
+void scan_unread_transactions(const Log &log, Oid leaf, const Position &position,
+                              EntryVisitor visit)
+{
+    for (std::optional<Xid> resume = position.first_unread(0); resume;) {
+        const Condition from = {TopXid, BTGreaterEqualStrategyNumber, F_XID8GE, xid_datum(*resume)};
+        resume.reset();
+        log.scan({leaf_is(leaf), from}, [&](const LogEntry &entry, Oid) {
+            const Xid unread = position.first_unread(entry.xid);
+            if (unread == entry.xid)
+                return visit(entry);
+            resume = unread;
+            return false;
+        });
+    }
+}
+
+} // namespace
+
+Text describe_gap(Gap gap, Oid leaf)
+{
+    Text name = get_rel_name(leaf);
+    switch (gap) {
+    case Gap::Truncated:
+        return format("table \"{}\" was truncated", name);
+    case Gap::CaptureStarted:
+    case Gap::CaptureAltered:
+        return format("the tracking of table \"{}\" was interrupted", name);
+    case Gap::Rewritten:
+        return format("table \"{}\" was altered", name);
+    case Gap::RowTooLarge:
+        return format("a row of table \"{}\" was too large to log", name);
+    default:
+        return format("the changes of table \"{}\" were logged by another version", name);
+    }
+}
+
+Oid log_relation()
+{
+    return find_state_relation("change_log");
+}
+
+void log_batch(Oid leaf, StringInfo batch, int changes)
+{
+    SET_VARSIZE(batch->data, batch->len);
+    insert_entry(leaf, {.changes = changes, .batch = PointerGetDatum(batch->data)});
+}
+
+void log_gap(Oid leaf, Gap gap, AttrNumber column)
+{
+    insert_entry(leaf, {.gap = gap, .gap_column = column, .batch = CStringGetTextDatum("")});
+}
+
+void scan_unread(Oid leaf, const Position &position, Snapshot snapshot, EntryVisitor visit)
+{
+    with_log(AccessShareLock, snapshot, [&](const Log &log) {
+        if (log.scan({leaf_is(leaf),
+                      {TopXid, BTEqualStrategyNumber, F_XID8EQ, xid_datum(position.own_xid)},
+                      {Seq, BTGreaterStrategyNumber, F_INT8GT, Int64GetDatum(position.own_seq)}},
+                     [&](const LogEntry &entry, Oid) { return visit(entry); }))
+            scan_unread_transactions(log, leaf, position, visit);
+    });
+}
+
+void trim_log(Oid leaf, Xid limit, Snapshot snapshot, Callback<bool(const LogEntry &)> unwanted)
+{
+    with_log(RowExclusiveLock, snapshot, [&](const Log &log) {
+        MemoryContext scratch = make_context("dynamic_table trim");
+        log.scan({leaf_is(leaf), {TopXid, BTLessStrategyNumber, F_XID8LT, xid_datum(limit)}},
+                 [&](const LogEntry &entry, Oid) {
+                     ItemPointerData tid = entry.tid;
+                     if (unwanted(entry))
+                         in_context(scratch, [&] { CatalogTupleDelete(log.table, &tid); });
+                     MemoryContextReset(scratch);
+                     return true;
+                 });
+        MemoryContextDelete(scratch);
+    });
+}
+
+Vector<Oid> logged_leaves(Snapshot snapshot)
+{
+    Vector<Oid> leaves;
+    with_log(AccessShareLock, snapshot, [&](const Log &log) {
+        auto take_first = [&](const LogEntry &, Oid leaf) {
+            leaves.push_back(leaf);
+            return false;
+        };
+        for (bool at_end = false; !at_end;) {
+            const Datum last = ObjectIdGetDatum(leaves.empty() ? InvalidOid : leaves.back());
+            at_end = log.scan({{Leaf, BTGreaterStrategyNumber, F_OIDGT, last}}, take_first);
+        }
+    });
+    return leaves;
+}
+
+} // namespace dt
+
+SQL_FUNCTION(dt_refuse_write)
+{
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("change logs and their cursors cannot be changed through SQL"),
+            errhint("To discard a backlog, refresh or drop its consumers."));
+}
+
+SQL_FUNCTION(dt_do_nothing)
+{
+    return PointerGetDatum(nullptr);
+}

@@ -1,0 +1,60 @@
+// The table that holds every change log.
+#pragma once
+
+#include "capture/position.h"
+#include "pg/text.h"
+
+namespace dt {
+
+// Why changes are missing from a log. The numbers are stored.
+enum class Gap : int16 {
+    None = 0,
+    Truncated = 1,
+    CaptureStarted = 2,
+    CaptureAltered = 3,
+    Rewritten = 4,
+    RowTooLarge = 5,
+    OtherFormat = 6,
+};
+
+// A phrase to follow "because".
+Text describe_gap(Gap gap, Oid leaf);
+
+struct LogEntry {
+    ItemPointerData tid;
+    Xid xid;
+    int64 seq;
+    TimestampTz logged_at;
+    int32 changes;
+    Gap gap;
+    AttrNumber gap_column; // or InvalidAttrNumber for all
+    Datum batch;           // a bytea, perhaps toasted
+
+    // Whether it is a gap for a reader of these columns.
+    bool interrupts(const Vector<AttrNumber> &columns) const
+    {
+        return gap != Gap::None && (!gap_column || columns.contains(gap_column));
+    }
+};
+
+// Returns whether to go on.
+using EntryVisitor = Callback<bool(const LogEntry &)>;
+
+// InvalidOid where the extension is not installed.
+Oid log_relation();
+
+// These write in the current subtransaction. The batch begins with room for a varlena header.
+void log_batch(Oid leaf, StringInfo batch, int changes);
+void log_gap(Oid leaf, Gap gap, AttrNumber column = InvalidAttrNumber);
+
+// Visits the leaf's entries that the snapshot sees and the position has not read, roughly from the
+// oldest to the newest.
+void scan_unread(Oid leaf, const Position &position, Snapshot snapshot, EntryVisitor visit);
+
+// Deletes those of the leaf's entries, among transactions before the limit, that are unwanted.
+void trim_log(Oid leaf, Xid limit, Snapshot snapshot, Callback<bool(const LogEntry &)> unwanted);
+
+// The leaves that have entries.
+Vector<Oid> logged_leaves(Snapshot snapshot);
+
+} // namespace dt

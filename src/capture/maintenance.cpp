@@ -1,0 +1,236 @@
+#include "capture/maintenance.h"
+
+#include "capture/leaf.h"
+#include "capture/log.h"
+#include "capture/trigger.h"
+#include "capture/usage.h"
+#include "pg/list.h"
+#include "pg/relation.h"
+#include "pg/spi.h"
+
+namespace dt {
+namespace {
+
+int max_log_kilobytes = 10 * 1024 * 1024;
+
+// Tracking may start in one transaction, for a consumer that the next one creates.
+constexpr int capture_grace_ms = 2000;
+
+int retention_days(Oid consumer)
+{
+    const Vector<ResultRow> rows = catalog_query(
+        "SELECT max_data_extension_days FROM dynamic_table_state.definitions WHERE relid = $1",
+        {consumer});
+    return rows.empty() ? 14 : rows[0].integer(0);
+}
+
+bool is_past_retention(const Cursor &cursor)
+{
+    TimestampTz oldest = DT_NOEND;
+    with_latest_snapshot([&](Snapshot snapshot) {
+        for (Oid leaf : cursor.leaves)
+            scan_unread(leaf, cursor.position, snapshot, [&](const LogEntry &entry) {
+                oldest = std::min(oldest, entry.logged_at);
+                return false;
+            });
+    });
+    return oldest != DT_NOEND &&
+           (GetCurrentTimestamp() - oldest) / USECS_PER_DAY >= retention_days(cursor.consumer);
+}
+
+int64 max_log_bytes()
+{
+    return int64{max_log_kilobytes} * 1024;
+}
+
+// Why changes can no longer be kept for the cursor, or null.
+Text exceeded_limit(const Cursor &cursor, bool check_size)
+{
+    Text source = get_rel_name(cursor.source.relid);
+    if (!source || cursor.lost)
+        return nullptr;
+    if (is_past_retention(cursor))
+        return format("the changes of table \"{}\" outlived MAX_DATA_EXTENSION_TIME_IN_DAYS",
+                      source);
+    if (check_size && measure_usage(cursor).bytes > max_log_bytes())
+        return format("the changes of table \"{}\" outgrew dynamic_table.max_change_log_size",
+                      source);
+    return nullptr;
+}
+
+// Runs the change unless the cursor is in use, or has moved since it was loaded.
+void change_if_idle(const Cursor &cursor, Callback<void()> change)
+{
+    auto is_same = [&](const Cursor &current) {
+        return current.source.relid == cursor.source.relid &&
+               current.position.own_xid == cursor.position.own_xid;
+    };
+    if (try_lock_cursors(cursor.consumer) && load_cursors(cursor.consumer).any(is_same))
+        change();
+}
+
+void review_cursor(Cursor cursor, bool check_size)
+{
+    if (!relation_exists(cursor.consumer) || !relation_exists(cursor.source.relid)) {
+        change_if_idle(cursor, [&] { delete_cursor(cursor); });
+    } else if (Text reason = exceeded_limit(cursor, check_size)) {
+        cursor.lost = reason;
+        change_if_idle(cursor, [&] {
+            store_cursor(cursor);
+            ereport(LOG, errmsg("changes are no longer kept for \"%s\", because %s",
+                                get_rel_name(cursor.consumer), reason));
+        });
+    }
+}
+
+// Measuring backlogs reads them, so it is done only once the whole table is over the limit, and
+// for at most a fiftieth of the time.
+void review_cursors()
+{
+    static TimestampTz next_size_check = 0;
+    const TimestampTz start = GetCurrentTimestamp();
+    const bool check_size =
+        start >= next_size_check &&
+        DatumGetInt64(DirectFunctionCall1(pg_table_size, ObjectIdGetDatum(log_relation()))) >
+            max_log_bytes();
+    for (const Cursor &cursor : load_all_cursors())
+        review_cursor(cursor, check_size);
+    if (const int64 spent = GetCurrentTimestamp() - start; check_size && spent > USECS_PER_SEC / 10)
+        next_size_check = start + 50 * spent;
+}
+
+void trim_leaf(Oid leaf, Xid limit, const Vector<Cursor> &cursors, Snapshot snapshot)
+{
+    Vector<const Position *> readers;
+    for (const Cursor &cursor : cursors) {
+        if (cursor.lost || !std::ranges::binary_search(cursor.leaves, leaf))
+            continue;
+        readers.push_back(&cursor.position);
+        limit = std::min(limit, std::max(cursor.position.next_xid, cursor.position.own_xid + 1));
+    }
+    trim_log(leaf, limit, snapshot, [&](const LogEntry &entry) {
+        return readers.all(
+            [&](const Position *reader) { return reader->has_read(entry.xid, entry.seq); });
+    });
+}
+
+// A new reader of a leaf is protected by its snapshot, then by holding off trimming, and then by
+// its committed cursor. Looking at them in that order misses none. Stopping at the oldest snapshot
+// costs no space, since VACUUM stops there too.
+void trim_logs()
+{
+    Relation log = table_open(log_relation(), AccessShareLock);
+    const Xid horizon = widen_xid(GetOldestNonRemovableTransactionId(log));
+    table_close(log, NoLock);
+    if (is_trimming_held_off())
+        return;
+    const Vector<Cursor> cursors = load_all_cursors();
+    with_latest_snapshot([&](Snapshot snapshot) {
+        for (Oid leaf : logged_leaves(snapshot))
+            trim_leaf(leaf, horizon, cursors, snapshot);
+    });
+}
+
+// The columns that cursors read from the leaf, if any reads it, even if it is new to them.
+std::optional<Vector<AttrNumber>> wanted_columns(Oid leaf, const Vector<Cursor> &cursors)
+{
+    Vector<Oid> lineage = {leaf};
+    if (get_rel_relispartition(leaf))
+        lineage.append(each<Oid>(get_partition_ancestors(leaf)));
+    std::optional<Vector<AttrNumber>> wanted;
+    for (const Cursor &cursor : cursors) {
+        if (!lineage.contains(cursor.source.relid))
+            continue;
+        if (!wanted)
+            wanted.emplace();
+        for (AttrNumber column : leaf_of(cursor.source, leaf).columns)
+            wanted->add(column);
+    }
+    return wanted;
+}
+
+// Whether the leaf captures more than the cursors want, and has done so for a while.
+bool has_surplus(Oid leaf, const Vector<Cursor> &cursors)
+{
+    if (!ConditionalLockRelationOid(leaf, AccessShareLock))
+        return false;
+    bool surplus = false;
+    if (relation_exists(leaf)) {
+        const Capture capture = find_capture(leaf);
+        const auto wanted = wanted_columns(leaf, cursors);
+        auto unwanted = [&](AttrNumber column) { return !wanted->contains(column); };
+        surplus =
+            (!wanted || (capture.intact && capture.columns.any(unwanted))) &&
+            TimestampDifferenceExceeds(capture.changed_at, GetCurrentTimestamp(), capture_grace_ms);
+    }
+    UnlockRelationOid(leaf, AccessShareLock);
+    return surplus;
+}
+
+// A consumer in the making has its sources locked, so once we have the lock its cursors show.
+void reduce_capture()
+{
+    const Vector<Cursor> cursors = load_all_cursors();
+    int budget = max_locks_per_xact;
+    for (Oid leaf : captured_leaves()) {
+        if (!has_surplus(leaf, cursors) || !ConditionalLockRelationOid(leaf, AccessExclusiveLock) ||
+            !relation_exists(leaf))
+            continue;
+        if (const auto wanted = wanted_columns(leaf, load_all_cursors()))
+            narrow_capture(leaf, *wanted);
+        else
+            remove_capture(leaf);
+        if (--budget == 0)
+            return;
+    }
+}
+
+// Keeps the extension from being dropped, unless it is being dropped or is not there.
+bool try_lock_log()
+{
+    const Oid log = log_relation();
+    return OidIsValid(log) && ConditionalLockRelationOid(log, RowExclusiveLock) &&
+           relation_exists(log);
+}
+
+} // namespace
+
+void maintain_change_logs()
+{
+    if (!try_lock_log() || !try_lock_maintenance())
+        return;
+    PushActiveSnapshot(GetTransactionSnapshot());
+    review_cursors();
+    trim_logs();
+    reduce_capture(); // last, because it locks out readers until the commit
+    PopActiveSnapshot();
+}
+
+bool has_capture()
+{
+    if (!try_lock_log())
+        return OidIsValid(log_relation());
+    bool has_entries = false;
+    with_latest_snapshot(
+        [&](Snapshot snapshot) { has_entries = !logged_leaves(snapshot).empty(); });
+    return has_entries || !load_all_cursors().empty() || !captured_leaves().empty();
+}
+
+void init_maintenance()
+{
+    DefineCustomIntVariable(
+        "dynamic_table.max_change_log_size",
+        "Sets how much of one source's changes is kept for a consumer that is behind.",
+        "Past this, the changes are discarded and the consumer's next refresh rebuilds it.",
+        &max_log_kilobytes, max_log_kilobytes, 1, INT_MAX, PGC_SUSET, GUC_UNIT_KB, nullptr, nullptr,
+        nullptr);
+}
+
+} // namespace dt
+
+SQL_FUNCTION(dt_maintain_change_logs)
+{
+    PreventCommandIfReadOnly("maintain_change_logs()");
+    dt::maintain_change_logs();
+    PG_RETURN_VOID();
+}

@@ -1,0 +1,92 @@
+#include "capture/source.h"
+
+#include "capture/isolation.h"
+#include "capture/trigger.h"
+#include "pg/extension.h"
+#include "pg/list.h"
+
+namespace dt {
+namespace {
+
+// What keeps the relation's own rows from being tracked, to follow its name, or null.
+Text obstacle(Oid relid)
+{
+    switch (get_rel_relkind(relid)) {
+    case RELKIND_RELATION:
+        break;
+    case RELKIND_FOREIGN_TABLE:
+        return "is a foreign table";
+    case RELKIND_MATVIEW:
+        return "is a materialized view";
+    default:
+        return "is not a table";
+    }
+    if (relid < FirstNormalObjectId ||
+        get_rel_namespace(relid) == get_namespace_oid(state_schema, true))
+        return "is a system table";
+    if (get_rel_persistence(relid) == RELPERSISTENCE_UNLOGGED)
+        return "is unlogged";
+    if (get_rel_persistence(relid) == RELPERSISTENCE_TEMP)
+        return "is temporary";
+    if (find_inheritance_children(relid, NoLock) != NIL)
+        return "has inheritance children";
+    return nullptr;
+}
+
+bool lacks_capture(const Leaf &leaf)
+{
+    return !find_capture(leaf.relid).covers(leaf.columns) && !obstacle(leaf.relid);
+}
+
+} // namespace
+
+Oid find_tracking_permit(Oid relid)
+{
+    const Oid function = find_public_function("change_tracking");
+    Relation table = relation_open(relid, AccessShareLock);
+    Oid permit = InvalidOid;
+    for (int i = 0; table->trigdesc && i < table->trigdesc->numtriggers; i++)
+        if (table->trigdesc->triggers[i].tgfoid == function)
+            permit = table->trigdesc->triggers[i].tgoid;
+    relation_close(table, NoLock);
+    return permit;
+}
+
+Text why_untrackable(Oid relid, Oid role)
+{
+    for (Oid leaf : leaf_relations(relid, AccessShareLock))
+        if (Text problem = obstacle(leaf))
+            return format("{}\"{}\" {}",
+                          leaf != relid                                ? "partition "
+                          : get_rel_relkind(relid) == RELKIND_RELATION ? "table "
+                                                                       : "",
+                          get_rel_name(leaf), problem);
+    if (pg_class_aclcheck(relid, role, ACL_TRIGGER) != ACLCHECK_OK &&
+        !OidIsValid(find_tracking_permit(relid)))
+        return format("role \"{}\" lacks the TRIGGER privilege on table \"{}\", which does not "
+                      "have dynamic_table.change_tracking set",
+                      GetUserNameFromId(role, false), get_rel_name(relid));
+    return nullptr;
+}
+
+bool is_tracked(const Source &source)
+{
+    return !lock_leaves(source).any(lacks_capture);
+}
+
+void track_source(const Source &source)
+{
+    const Vector<Leaf> leaves = lock_leaves(source).filter(lacks_capture);
+    // Writers lock partitions in any order, so wait for them at the top rather than deadlock.
+    if (leaves.size() > 1)
+        LockRelationOid(source.relid, ShareRowExclusiveLock);
+    for (const Leaf &leaf : leaves) {
+        LockRelationOid(leaf.relid, ShareRowExclusiveLock);
+        if (!lacks_capture(leaf))
+            continue;
+        check_nothing_missed(leaf.relid);
+        extend_capture(leaf.relid, leaf.columns);
+    }
+}
+
+} // namespace dt

@@ -1,0 +1,65 @@
+#include "capture/usage.h"
+
+#include "capture/log.h"
+#include "capture/writer.h"
+#include "pg/list.h"
+#include "pg/relation.h"
+
+namespace dt {
+namespace {
+
+// The number of changes says something of the rows, so one who can't read them all can't see it.
+bool may_watch(Oid source)
+{
+    const Oid user = GetUserId();
+    if (!relation_exists(source))
+        return false;
+    if (has_privs_of_role(user, ROLE_PG_MONITOR) || has_privs_of_role(user, relation_owner(source)))
+        return true;
+    bool is_missing = false;
+    return pg_class_aclcheck_ext(source, user, ACL_SELECT, &is_missing) == ACLCHECK_OK &&
+           check_enable_rls(source, InvalidOid, true) != RLS_ENABLED;
+}
+
+void report_usage(const Cursor &cursor, const ReturnSetInfo &result)
+{
+    const Usage usage = cursor.lost ? Usage{} : measure_usage(cursor);
+    Datum values[] = {ObjectIdGetDatum(cursor.source.relid),
+                      ObjectIdGetDatum(cursor.consumer),
+                      Int64GetDatum(usage.changes),
+                      Int64GetDatum(usage.bytes),
+                      TimestampTzGetDatum(usage.oldest.value_or(0)),
+                      cursor.lost ? CStringGetTextDatum(cursor.lost) : 0};
+    bool nulls[] = {false, false, false, false, !usage.oldest, !cursor.lost};
+    tuplestore_putvalues(result.setResult, result.setDesc, values, nulls);
+}
+
+} // namespace
+
+Usage measure_usage(const Cursor &cursor)
+{
+    Usage usage;
+    auto add = [&](const LogEntry &entry) {
+        usage.changes += entry.changes;
+        usage.bytes += static_cast<int64>(toast_raw_datum_size(entry.batch) - VARHDRSZ);
+        usage.oldest = std::min(usage.oldest.value_or(DT_NOEND), entry.logged_at);
+        return true;
+    };
+    with_latest_snapshot([&](Snapshot snapshot) {
+        for (Oid leaf : cursor.leaves)
+            scan_unread(leaf, cursor.position, snapshot, add);
+    });
+    return usage;
+}
+
+} // namespace dt
+
+SQL_FUNCTION(dt_backlogs)
+{
+    InitMaterializedSRF(fcinfo, 0);
+    dt::flush_changes();
+    for (const dt::Cursor &cursor : dt::load_all_cursors())
+        if (dt::may_watch(cursor.source.relid))
+            dt::report_usage(cursor, *dt::as<ReturnSetInfo>(fcinfo->resultinfo));
+    return 0;
+}

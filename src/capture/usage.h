@@ -1,0 +1,17 @@
+// How much of its logs a cursor has yet to read.
+#pragma once
+
+#include "capture/cursor.h"
+
+namespace dt {
+
+struct Usage {
+    int64 changes = 0;
+    int64 bytes = 0;
+    std::optional<TimestampTz> oldest;
+};
+
+// It reads every unread entry, and locks no source.
+Usage measure_usage(const Cursor &cursor);
+
+} // namespace dt

@@ -1,0 +1,288 @@
+// A transaction gathers each leaf's changes in memory, and logs them a page at a time.
+//
+// PostgreSQL tells us of a subtransaction only once it has begun, too late to log the parent's rows
+// as the parent. So a batch marks where each subtransaction's rows start, and a rollback cuts it
+// back. One that is logged by a subtransaction younger than its first row stays in memory, to be
+// logged again if that subtransaction is rolled back.
+#include "capture/writer.h"
+
+#include "capture/activity.h"
+#include "capture/batch.h"
+#include "capture/log.h"
+#include "capture/trigger.h"
+#include "pg/list.h"
+
+namespace dt {
+namespace {
+
+constexpr int page_bytes = BLCKSZ - 192; // leaves room for the rest of the log's row
+constexpr size_t max_batches = 1024;
+
+struct Batch;
+
+struct Target {
+    Oid leaf; // the hash key
+    bool valid = false;
+    bool captured = false;
+    Layout layout;
+    Batch *open = nullptr;
+};
+
+// What a batch held before a subtransaction added to it.
+struct Mark {
+    int level;
+    int bytes;
+    int changes;
+};
+
+struct Batch {
+    Target *target;
+    MemoryContext context; // holds all of it
+    StringInfoData bytes;
+    int changes = 0;
+    Vector<Mark> marks;
+    int logged_by = 0; // a nesting level, or 0
+
+    bool finished() const { return marks.empty() || (logged_by && logged_by <= marks[0].level); }
+
+    void close()
+    {
+        if (target->open == this)
+            target->open = nullptr;
+    }
+};
+
+struct Writer {
+    HTAB *targets;
+    StringInfoData row; // the one being encoded
+    Target *last_target = nullptr;
+    Vector<Batch *> batches;
+};
+
+Writer *writer = nullptr; // this transaction's
+bool committing = false;  // nothing may wait in memory any more
+
+void free_finished_batches()
+{
+    Vector<Batch *> &batches = writer->batches;
+    for (size_t i = batches.size(); i-- > 0;) {
+        if (!batches[i]->finished())
+            continue;
+        batches[i]->close();
+        MemoryContextDelete(batches[i]->context);
+        batches[i] = batches.back();
+        batches.pop_back();
+    }
+}
+
+void write_batch(Batch &batch)
+{
+    batch.close();
+    if (batch.logged_by)
+        return;
+    log_batch(batch.target->leaf, &batch.bytes, batch.changes);
+    batch.logged_by = GetCurrentTransactionNestLevel();
+}
+
+void commit_level(Batch &batch, int level)
+{
+    if (batch.logged_by == level)
+        batch.logged_by--;
+    Vector<Mark> &marks = batch.marks;
+    if (marks.empty() || marks.back().level < level)
+        return;
+    if (marks.size() > 1 && marks[marks.size() - 2].level == level - 1)
+        marks.pop_back();
+    else
+        marks.back().level--;
+}
+
+void roll_back_level(Batch &batch, int level)
+{
+    if (batch.logged_by == level)
+        batch.logged_by = 0;
+    if (batch.marks.empty() || batch.marks.back().level < level)
+        return;
+    batch.bytes.len = batch.marks.back().bytes;
+    batch.changes = batch.marks.back().changes;
+    batch.marks.pop_back();
+}
+
+void on_subtransaction(SubXactEvent event, SubTransactionId, SubTransactionId, void *)
+{
+    if (!writer || (event != SUBXACT_EVENT_COMMIT_SUB && event != SUBXACT_EVENT_ABORT_SUB))
+        return;
+    const int level = GetCurrentTransactionNestLevel();
+    for (Batch *batch : writer->batches)
+        (event == SUBXACT_EVENT_COMMIT_SUB ? commit_level : roll_back_level)(*batch, level);
+    free_finished_batches();
+}
+
+void on_transaction(XactEvent event, void *)
+{
+    committing = event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE;
+    if (committing)
+        flush_changes();
+    else
+        writer = nullptr;
+}
+
+void on_relation_change(Datum, Oid relid)
+{
+    if (!writer)
+        return;
+    if (OidIsValid(relid)) {
+        if (auto *target = as<Target>(hash_search(writer->targets, &relid, HASH_FIND, nullptr)))
+            target->valid = false;
+        return;
+    }
+    HASH_SEQ_STATUS scan;
+    hash_seq_init(&scan, writer->targets);
+    while (auto *target = as<Target>(hash_seq_search(&scan)))
+        target->valid = false;
+}
+
+Writer *make_writer()
+{
+    HASHCTL control{.keysize = sizeof(Oid), .entrysize = sizeof(Target)};
+    control.hcxt = CurrentMemoryContext;
+    Writer *made = make<Writer>(
+        hash_create("dynamic_table targets", 8, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT));
+    initStringInfo(&made->row);
+    return made;
+}
+
+void learn_layout(Target &target, Relation table)
+{
+    const Capture capture = find_capture(table);
+    target.open = nullptr;
+    target.captured = OidIsValid(capture.row_trigger);
+    target.layout.clear();
+    const Layout layout = make_layout(table, capture.columns);
+    in_context(TopTransactionContext, [&] { target.layout.append(layout); });
+    target.valid = true;
+}
+
+Target &find_target(Relation table)
+{
+    if (!writer)
+        writer = in_context(TopTransactionContext, make_writer);
+    const Oid leaf = RelationGetRelid(table);
+    if (!writer->last_target || writer->last_target->leaf != leaf) {
+        bool found = false;
+        void *entry = hash_search(writer->targets, &leaf, HASH_ENTER, &found);
+        writer->last_target = found ? as<Target>(entry) : new (entry) Target{leaf};
+    }
+    if (!writer->last_target->valid)
+        learn_layout(*writer->last_target, table);
+    return *writer->last_target;
+}
+
+void open_batch(Target &target)
+{
+    if (writer->batches.size() >= max_batches)
+        flush_changes();
+    MemoryContext context = make_context("dynamic_table batch", TopTransactionContext);
+    Batch *batch = in_context(context, [&] {
+        Batch *made = make<Batch>(&target, context);
+        initStringInfo(&made->bytes);
+        appendStringInfoSpaces(&made->bytes, VARHDRSZ);
+        encode_header(&made->bytes, target.layout);
+        return made;
+    });
+    in_context(TopTransactionContext, [&] { writer->batches.push_back(batch); });
+    target.open = batch;
+    note_table_change(target.leaf);
+}
+
+void write_open_batch(Target &target)
+{
+    write_batch(*target.open);
+    free_finished_batches();
+}
+
+void add_to_batch(Target &target, const StringInfoData &row)
+{
+    if (target.open && target.open->bytes.len + row.len > page_bytes)
+        write_open_batch(target);
+    if (!target.open)
+        open_batch(target);
+
+    Batch &batch = *target.open;
+    const int level = GetCurrentTransactionNestLevel();
+    if (batch.marks.empty() || batch.marks.back().level < level)
+        in_context(batch.context, [&] {
+            batch.marks.push_back({level, batch.bytes.len, batch.changes});
+        });
+    appendBinaryStringInfo(&batch.bytes, row.data, row.len);
+    batch.changes++;
+
+    // A batch larger than a page is toasted, which needs the statement's snapshot.
+    if (committing || batch.bytes.len > page_bytes)
+        write_open_batch(target);
+}
+
+void add_row(Target &target, TupleTableSlot *row, int weight)
+{
+    StringInfo encoded = &writer->row;
+    encoded->len = 0;
+    if (encode_row(encoded, target.layout, row, weight))
+        add_to_batch(target, *encoded);
+    else
+        log_gap(target.leaf, Gap::RowTooLarge);
+}
+
+} // namespace
+
+void capture_change(Relation table, TupleTableSlot *old_row, TupleTableSlot *new_row)
+{
+    Target &target = find_target(table);
+    if (!target.captured || (old_row && new_row && same_values(target.layout, old_row, new_row)))
+        return;
+    if (old_row)
+        add_row(target, old_row, -1);
+    if (new_row)
+        add_row(target, new_row, 1);
+}
+
+bool is_captured(Relation table)
+{
+    return find_target(table).captured;
+}
+
+void flush_changes()
+{
+    if (!writer)
+        return;
+    for (Batch *batch : writer->batches)
+        write_batch(*batch);
+    free_finished_batches();
+}
+
+void init_writer()
+{
+    RegisterXactCallback(on_transaction, nullptr);
+    RegisterSubXactCallback(on_subtransaction, nullptr);
+    CacheRegisterRelcacheCallback(on_relation_change, 0);
+}
+
+} // namespace dt
+
+SQL_FUNCTION(dt_capture)
+{
+    const auto *call = CALLED_AS_TRIGGER(fcinfo) ? dt::as<TriggerData>(fcinfo->context) : nullptr;
+    if (!call || !call->tg_trigger->tgisinternal)
+        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+                errmsg("function \"capture\" was not called by its own trigger"));
+
+    Relation table = call->tg_relation;
+    if (TRIGGER_FIRED_BY_INSERT(call->tg_event))
+        dt::capture_change(table, nullptr, call->tg_trigslot);
+    else if (TRIGGER_FIRED_BY_UPDATE(call->tg_event))
+        dt::capture_change(table, call->tg_trigslot, call->tg_newslot);
+    else if (TRIGGER_FIRED_BY_DELETE(call->tg_event))
+        dt::capture_change(table, call->tg_trigslot, nullptr);
+    else
+        dt::log_gap(RelationGetRelid(table), dt::Gap::Truncated);
+    return PointerGetDatum(nullptr);
+}
