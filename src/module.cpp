@@ -2,6 +2,7 @@
 #include "capture/activity.h"
 #include "capture/maintenance.h"
 #include "capture/writer.h"
+#include "commands/utility.h"
 #include "syntax/parse.h"
 
 extern "C" {
@@ -16,5 +17,6 @@ void _PG_init(void)
     dt::init_writer();
     dt::init_maintenance();
     dt::syntax::install_bridge();
+    dt::install_utility_hook();
     MarkGUCPrefixReserved("dynamic_table");
 }

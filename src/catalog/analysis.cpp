@@ -3,6 +3,7 @@
 #include "catalog/graph.h"
 #include "pg/compat_commands.h"
 #include "pg/extension.h"
+#include "syntax/lexer.h"
 
 namespace dt {
 namespace {
@@ -42,26 +43,15 @@ Query *analyse_select(const Node *raw_query, Text source)
     return query;
 }
 
-// Errors have their position in the text, which is not the statement that the client sent.
 Query *analyse_text(Text text, Callback<Query *(const Node *)> analyse)
 {
-    ErrorContextCallback context = {.previous = error_context_stack,
-                                    .callback =
-                                        [](void *source) {
-                                            if (const int position = geterrposition();
-                                                position > 0) {
-                                                errposition(0);
-                                                internalerrposition(position);
-                                                internalerrquery(static_cast<Text>(source));
-                                            }
-                                        },
-                                    .arg = pstrdup(text)};
-    error_context_stack = &context;
-    const List *statements = raw_parser(text, RAW_PARSE_DEFAULT);
-    if (list_length(statements) != 1)
-        reject_query("more or less than one statement");
-    Query *query = analyse(as<RawStmt>(linitial(statements))->stmt);
-    error_context_stack = context.previous;
+    Query *query = nullptr;
+    with_positions_in(text, [&] {
+        const List *statements = raw_parser(text, RAW_PARSE_DEFAULT);
+        if (list_length(statements) != 1)
+            reject_query("more or less than one statement");
+        query = analyse(as<RawStmt>(linitial(statements))->stmt);
+    });
     return query;
 }
 
@@ -142,6 +132,18 @@ Vector<Setting> current_pinned_settings()
 void with_definition(const Definition &definition, Callback<void()> body)
 {
     with_owner(definition.owner, [&] { with_settings(definition.settings, body); });
+}
+
+void with_positions_in(Text text, Callback<void()> body)
+{
+    auto relocate = [&] {
+        if (const int position = geterrposition(); position > 0) {
+            errposition(0);
+            internalerrposition(position);
+            internalerrquery(text);
+        }
+    };
+    syntax::amending_errors(relocate, body);
 }
 
 void check_query_allowed(const Query *query)

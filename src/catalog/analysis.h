@@ -17,6 +17,9 @@ Vector<Setting> current_pinned_settings();
 // Runs body as the definition's owner and under its settings.
 void with_definition(const Definition &definition, Callback<void()> body);
 
+// Runs body, whose errors have their position in the text, which is not what the client sent.
+void with_positions_in(Text text, Callback<void()> body);
+
 // Fails for a query that no dynamic table may have.
 void check_query_allowed(const Query *query);
 

@@ -1,5 +1,6 @@
 #include "catalog/guard.h"
 
+#include "pg/compat_commands.h"
 #include "pg/extension.h"
 #include "pg/list.h"
 #include "pg/relation.h"
@@ -7,36 +8,55 @@
 namespace dt {
 namespace {
 
-// A copy of the table's trigger of the guard's name, or null.
-Trigger *copy_guard(Oid relid)
+// Replication fires no statement triggers, so its rows need a trigger of their own.
+constexpr Text filter_name = "dynamic_table_filter";
+
+// A copy of the first of the table's triggers that satisfies the predicate, or null.
+Trigger *copy_trigger(Oid relid, Callback<bool(const Trigger &)> predicate)
 {
     Relation table = relation_open(relid, AccessShareLock);
     TriggerDesc *triggers = CopyTriggerDesc(table->trigdesc);
     relation_close(table, NoLock);
     for (int i = 0; triggers && i < triggers->numtriggers; i++)
-        if (same_text(triggers->triggers[i].tgname, guard_name))
+        if (predicate(triggers->triggers[i]))
             return &triggers->triggers[i];
     return nullptr;
 }
 
-Oid create_guard(Oid relid)
+Trigger *copy_guard(Oid relid)
+{
+    return copy_trigger(
+        relid, [](const Trigger &trigger) { return same_text(trigger.tgname, guard_name); });
+}
+
+Trigger *copy_filter(Oid relid)
+{
+    return copy_trigger(relid, [](const Trigger &trigger) {
+        return trigger.tgisinternal && std::string_view(trigger.tgname).starts_with(filter_name);
+    });
+}
+
+// The filter is internal, so that dumps leave it out.
+Oid create_trigger(Oid relid, bool is_filter)
 {
     CreateTrigStmt *statement = makeNode(CreateTrigStmt);
-    statement->trigname = pstrdup(guard_name);
+    statement->trigname = pstrdup(is_filter ? filter_name : guard_name);
     statement->relation = range_var_of(relid);
     statement->timing = TRIGGER_TYPE_BEFORE;
-    statement->events =
-        TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE | TRIGGER_TYPE_TRUNCATE;
+    statement->row = is_filter;
+    statement->events = TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE;
+    if (!is_filter)
+        statement->events |= TRIGGER_TYPE_TRUNCATE;
     const Oid function = guard_function();
-    Oid guard = InvalidOid;
+    Oid trigger = InvalidOid;
     with_extension_rights([&] {
-        guard =
-            CreateTriggerFiringOn(statement, nullptr, relid, InvalidOid, InvalidOid, InvalidOid,
-                                  function, InvalidOid, nullptr, false, false, TRIGGER_FIRES_ALWAYS)
-                .objectId;
+        trigger = CreateTriggerFiringOn(statement, nullptr, relid, InvalidOid, InvalidOid,
+                                        InvalidOid, function, InvalidOid, nullptr, is_filter, false,
+                                        TRIGGER_FIRES_ALWAYS)
+                      .objectId;
     });
     CommandCounterIncrement();
-    return guard;
+    return trigger;
 }
 
 // CREATE OR REPLACE TRIGGER would wait for a running refresh.
@@ -83,9 +103,28 @@ void write_guard(Oid relid, const Properties &properties, const Vector<Grant> &g
             arguments.push_back({privilege_name(privilege), role});
 
     const Oid guard = find_guard(relid);
-    set_arguments(OidIsValid(guard) ? guard : create_guard(relid), flatten(arguments));
+    if (!copy_filter(relid))
+        create_trigger(relid, true);
+    set_arguments(OidIsValid(guard) ? guard : create_trigger(relid, false), flatten(arguments));
     CacheInvalidateRelcacheByRelid(relid);
     CommandCounterIncrement();
+}
+
+void rearm_guard(Oid relid)
+{
+    for (const Trigger *trigger : {copy_guard(relid), copy_filter(relid)})
+        if (trigger && trigger->tgenabled != TRIGGER_FIRES_ALWAYS)
+            with_extension_rights([&] { enable_trigger_always(relid, trigger->tgname); });
+    CommandCounterIncrement();
+}
+
+void drop_replication_filter(Oid relid)
+{
+    if (const Trigger *filter = copy_filter(relid)) {
+        const ObjectAddress address = {TriggerRelationId, filter->tgoid, 0};
+        performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+        CommandCounterIncrement();
+    }
 }
 
 GuardContents read_guard(Oid relid)
@@ -111,15 +150,3 @@ GuardContents read_guard(Oid relid)
 }
 
 } // namespace dt
-
-SQL_FUNCTION(dt_guard)
-{
-    if (!CALLED_AS_TRIGGER(fcinfo))
-        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-                errmsg("function \"guard\" was not called by the trigger manager"));
-    Relation table = dt::as<TriggerData>(fcinfo->context)->tg_relation;
-    ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-            errmsg("cannot change dynamic table \"%s\"", RelationGetRelationName(table)),
-            errhint("Change its sources, or make it a plain table with ALTER DYNAMIC TABLE ... "
-                    "DETACH."));
-}

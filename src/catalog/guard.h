@@ -17,6 +17,12 @@ Oid find_guard(Oid relid);
 // Makes the guard, or changes its arguments without blocking the table's readers.
 void write_guard(Oid relid, const Properties &properties, const Vector<Grant> &grants);
 
+// Undoes ALTER TABLE ... DISABLE TRIGGER or ENABLE TRIGGER.
+void rearm_guard(Oid relid);
+
+// Drops the guard's companion, which discards the rows that a subscription sends.
+void drop_replication_filter(Oid relid);
+
 struct GuardContents {
     Properties properties;
     Vector<Grant> grants; // to those of the roles that exist here

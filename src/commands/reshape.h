@@ -18,4 +18,11 @@ enum class OldRows {
 // saves the definition if its text has changed, and calls table_changed().
 void install_query(Oid relid, const Query *query, OldRows old_rows);
 
+// Installs a shelved query again, as its names resolve now, and keeps the rows. It saves the
+// definition and calls table_changed().
+void reinstall_query(Oid relid);
+
+// Empties the table and marks it as never filled. It takes AccessExclusiveLock.
+void discard_rows(Oid relid);
+
 } // namespace dt

@@ -56,6 +56,18 @@ inline TypeName *parse_type_name(Text type)
 #endif
 }
 
+inline void enable_trigger_always(Oid relid, Text trigger)
+{
+    Relation table = table_open(relid, ShareRowExclusiveLock);
+#if PG_VERSION_NUM >= 160000
+    EnableDisableTrigger(table, trigger, InvalidOid, TRIGGER_FIRES_ALWAYS, false, false,
+                         ShareRowExclusiveLock);
+#else
+    EnableDisableTrigger(table, trigger, TRIGGER_FIRES_ALWAYS, false, ShareRowExclusiveLock);
+#endif
+    table_close(table, NoLock);
+}
+
 inline bool may_create_in_schema(Oid schema, Oid role)
 {
 #if PG_VERSION_NUM >= 160000

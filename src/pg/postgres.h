@@ -91,6 +91,7 @@ extern "C" {
 #include <parser/analyze.h>
 #include <parser/parse_coerce.h>
 #include <parser/parse_collate.h>
+#include <parser/parse_expr.h>
 #include <parser/parse_func.h>
 #include <parser/parse_oper.h>
 #include <parser/parse_relation.h>
@@ -102,6 +103,7 @@ extern "C" {
 #include <pgstat.h>
 #include <postmaster/bgworker.h>
 #include <postmaster/interrupt.h>
+#include <replication/logicalworker.h>
 #include <rewrite/rewriteDefine.h>
 #include <rewrite/rewriteHandler.h>
 #include <rewrite/rewriteManip.h>
@@ -114,6 +116,7 @@ extern "C" {
 #include <storage/proc.h>
 #include <storage/procarray.h>
 #include <storage/shmem.h>
+#include <tcop/pquery.h>
 #include <tcop/tcopprot.h>
 #include <tcop/utility.h>
 #include <utils/acl.h>

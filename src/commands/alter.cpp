@@ -1,0 +1,150 @@
+#include "commands/alter.h"
+
+#include "catalog/properties.h"
+#include "catalog/query.h"
+#include "commands/checks.h"
+#include "commands/drop.h"
+#include "commands/redefine.h"
+#include "commands/rename.h"
+#include "pg/relation.h"
+#include "refresh/run.h"
+#include "scheduler/status.h"
+
+namespace dt {
+namespace {
+
+bool same_settings(const Vector<Setting> &left, const Vector<Setting> &right)
+{
+    return std::ranges::equal(flatten(left), flatten(right), same_text);
+}
+
+// Checks what the change touches and no more, so that the rest can be changed while a source is
+// missing or locked.
+void check_changed_options(const Definition &old, const Definition &changed)
+{
+    const Options &before = old.options;
+    const Options &after = changed.options;
+    if (after.refresh_mode == RefreshMode::Incremental && before.refresh_mode != after.refresh_mode)
+        check_query(changed, load_query(old.relid));
+    if (after.lag_microseconds != before.lag_microseconds ||
+        after.scheduler_enabled != before.scheduler_enabled)
+        check_lag(changed, stored_query(old.relid));
+}
+
+void set_options(Oid relid, const syntax::Options &options, Text source)
+{
+    const Definition old = load_definition(relid);
+    Declaration declaration = {old};
+    apply_options(declaration, options, source);
+    check_changed_options(old, declaration.definition);
+    if (same_settings(old.settings, declaration.definition.settings))
+        return change_options(old, declaration);
+
+    // The rows were computed under the old settings.
+    save_declaration(declaration);
+    table_changed(relid, true);
+    if (is_filled(relid))
+        run_refresh({.tables = {relid}, .rebuild_reason = "a setting of the query was changed"});
+}
+
+void set_suspended(Oid relid, bool suspended)
+{
+    const Definition old = load_definition(relid);
+    Declaration declaration = {old};
+    declaration.definition.options.suspended = suspended;
+    change_options(old, declaration);
+    if (!suspended && !old.options.suspended)
+        table_resumed(relid);
+}
+
+struct Action {
+    const syntax::AlterDynamicTable &command;
+    CommandContext context;
+
+    // Calls act with the table, unless IF EXISTS excuses its absence.
+    void on_table(Standing standing, void (*lock)(Oid), Callback<void(Oid)> act) const
+    {
+        if (const Oid relid = find_dynamic_table(command.name, standing, command.if_exists, lock))
+            act(relid);
+    }
+
+    void change(const syntax::Options &options) const
+    {
+        on_table(options.all(operator_may_set) ? Standing::Operator : Standing::Owner,
+                 lock_definition, [&](Oid relid) { set_options(relid, options, context.source); });
+    }
+
+    void operator()(const syntax::SetOptions &action) const { change(action.options); }
+    void operator()(const syntax::UnsetOptions &action) const { change(action.options); }
+
+    void operator()(syntax::Suspend) const
+    {
+        on_table(Standing::Operator, lock_definition, [](Oid id) { set_suspended(id, true); });
+    }
+
+    void operator()(syntax::Resume) const
+    {
+        on_table(Standing::Operator, lock_definition, [](Oid id) { set_suspended(id, false); });
+    }
+
+    void operator()(syntax::Detach) const
+    {
+        on_table(Standing::Owner, lock_exclusively, &detach_dynamic_table);
+    }
+
+    void operator()(syntax::Unfreeze) const { reject_unsupported("UNFREEZE", nullptr, -1); }
+
+    void operator()(const syntax::Rename &action) const
+    {
+        on_table(Standing::Owner, lock_exclusively,
+                 [&](Oid relid) { rename_table(relid, action.new_name.text); });
+    }
+
+    void operator()(const syntax::SwapWith &action) const
+    {
+        on_table(Standing::Owner, lock_nothing, [&](Oid relid) {
+            swap_names(relid,
+                       find_dynamic_table(action.other, Standing::Owner, false, lock_nothing));
+        });
+    }
+
+    void operator()(const syntax::ChangeOwner &action) const
+    {
+        on_table(Standing::Owner, lock_exclusively, [&](Oid relid) {
+            AlterTableCmd *step = makeNode(AlterTableCmd);
+            step->subtype = AT_ChangeOwner;
+            step->newowner = action.owner;
+            AlterTableStmt *statement = makeNode(AlterTableStmt);
+            statement->relation = range_var_of(relid);
+            statement->objtype = OBJECT_TABLE;
+            statement->cmds = list_of(step);
+            run_as_user(statement);
+        });
+    }
+
+    void operator()(const syntax::SetQuery &action) const { set_query(action.query, false); }
+
+    void set_query(const syntax::Fragment &query, bool tracked) const
+    {
+        on_table(Standing::Owner, lock_for_change, [&](Oid relid) {
+            const Definition old = load_definition(relid);
+            Definition definition = old;
+            definition.text = query.text;
+            definition.shelved_query = nullptr;
+            definition.settings = settings_for_new_query(old);
+            const Proposal proposal = make_proposal({definition}, query, context.source);
+            if (!tracked && track_ahead(proposal, context))
+                return set_query(query, true);
+            redefine(old, proposal, is_filled(relid), context, [] {});
+        });
+    }
+};
+
+} // namespace
+
+void alter_dynamic_table(const syntax::AlterDynamicTable &command, const CommandContext &context)
+{
+    std::visit(Action{command, context}, command.action);
+}
+
+} // namespace dt

@@ -1,0 +1,87 @@
+#include "commands/checks.h"
+
+#include "catalog/analysis.h"
+#include "catalog/grants.h"
+#include "catalog/graph.h"
+#include "catalog/properties.h"
+#include "pg/compat_commands.h"
+#include "syntax/parse.h"
+
+namespace dt {
+namespace {
+
+void check_cluster_key(ParseState *pstate, Text key)
+{
+    Node *expression =
+        transformExpr(pstate, syntax::parse_expression(key), EXPR_KIND_INDEX_EXPRESSION);
+    assign_expr_collations(pstate, expression);
+    if (contain_mutable_functions(as_node(expression_planner(as<Expr>(expression)))))
+        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                errmsg("functions in CLUSTER BY must be marked IMMUTABLE"),
+                errhint("Compute %s in the query, and cluster by that column.", key));
+    if (!OidIsValid(GetDefaultOpClass(exprType(expression), BTREE_AM_OID)))
+        ereport(
+            ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+            errmsg("cannot cluster by a value of type %s", format_type_be(exprType(expression))),
+            errhint("Cast %s to a type that has an order.", key));
+}
+
+} // namespace
+
+Assessment check_query(const Definition &definition, const Query *query)
+{
+    with_owner(definition.owner, [&] { for_each_query(query, &check_range_table_privileges); });
+    if (definition.options.refresh_mode == RefreshMode::Full)
+        return {};
+
+    Assessment assessment;
+    with_definition(definition, [&] { assessment = assess_query(query, definition.owner); });
+    if (assessment.full_reason && definition.options.refresh_mode == RefreshMode::Incremental)
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot refresh incrementally because %s", assessment.full_reason),
+                errhint("Use REFRESH_MODE = AUTO or FULL."));
+    return assessment;
+}
+
+void check_lag(const Definition &definition, const Query *query)
+{
+    const Options &own = definition.options;
+    if (own.lag_kind != LagKind::Interval || !own.scheduler_enabled)
+        return;
+    Vector<Oid> upstream = relations_read(query).filter(is_dynamic_table);
+    for (size_t i = 0; i < upstream.size(); i++) {
+        const Oid relid = upstream[i];
+        const Options options = load_definition(relid).options;
+        const bool has_lag = options.lag_kind == LagKind::Interval;
+        if (options.lag_kind == LagKind::Manual || !options.scheduler_enabled ||
+            (has_lag && options.lag_microseconds <= own.lag_microseconds))
+            continue;
+        if (has_lag && !may_operate(relid, definition.owner))
+            ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                    errmsg("permission denied to tighten the lag of dynamic table %s",
+                           get_rel_name(relid)),
+                    errhint("Give a lag of at least '%s', or ask its owner for OPERATE on it.",
+                            describe_lag(options)));
+        for (Oid input : input_relations(relid).filter(is_dynamic_table))
+            upstream.add(input);
+    }
+}
+
+void check_cluster_keys(const Definition &definition)
+{
+    if (definition.options.cluster_by.length() > INDEX_MAX_KEYS)
+        ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
+                errmsg("cannot cluster by more than %d expressions", INDEX_MAX_KEYS));
+    Relation table = table_open(definition.relid, AccessShareLock);
+    ParseState *pstate = make_parsestate(nullptr);
+    addNSItemToQuery(
+        pstate, addRangeTableEntryForRelation(pstate, table, AccessShareLock, nullptr, false, true),
+        false, true, true);
+    with_definition(definition, [&] {
+        for (Text key : definition.options.cluster_by)
+            check_cluster_key(pstate, key);
+    });
+    table_close(table, NoLock);
+}
+
+} // namespace dt

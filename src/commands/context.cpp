@@ -1,0 +1,88 @@
+#include "commands/context.h"
+
+#include "catalog/definition.h"
+#include "catalog/grants.h"
+#include "pg/extension.h"
+#include "refresh/run.h"
+
+namespace dt {
+
+void commit_and_continue()
+{
+    MemoryContext context = CurrentMemoryContext;
+    while (ActiveSnapshotSet())
+        PopActiveSnapshot();
+    CommitTransactionCommand();
+    StartTransactionCommand();
+    EnsurePortalSnapshotExists();
+    MemoryContextSwitchTo(context);
+}
+
+void require_standing(Oid relid, Standing standing)
+{
+    if (!is_dynamic_table(relid))
+        reject_as_not_dynamic(relid);
+    if (standing == Standing::Owner && !is_owner(relid))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("must be owner of dynamic table %s", get_rel_name(relid)));
+    if (!may_operate(relid))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for dynamic table %s", get_rel_name(relid)),
+                errhint("Its owner can allow this with GRANT OPERATE ON DYNAMIC TABLE."));
+}
+
+Oid find_dynamic_table(const RangeVar *name, Standing standing, bool missing_ok, void (*lock)(Oid))
+{
+    // The name may pass to another table while we wait for the lock.
+    for (Oid locked = InvalidOid;;) {
+        AcceptInvalidationMessages();
+        const Oid relid = RangeVarGetRelid(name, NoLock, missing_ok);
+        if (!OidIsValid(relid)) {
+            ereport(NOTICE, errmsg("dynamic table \"%s\" does not exist, skipping", name->relname));
+            return InvalidOid;
+        }
+        require_standing(relid, standing);
+        if (relid == locked)
+            return relid;
+        lock(locked = relid);
+    }
+}
+
+void lock_nothing(Oid) {}
+
+void lock_for_change(Oid relid)
+{
+    lock_out_refreshes(relid);
+    lock_definition(relid);
+}
+
+void lock_exclusively(Oid relid)
+{
+    LockRelationOid(relid, AccessExclusiveLock);
+}
+
+Oid dynamic_table_named(const RangeVar *name)
+{
+    const Oid relid = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
+    return is_dynamic_table(relid) ? relid : InvalidOid;
+}
+
+void require_extension()
+{
+    if (!OidIsValid(get_extension_oid(extension_name, true)))
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("extension \"%s\" is not installed in this database", extension_name),
+                errhint("Run CREATE EXTENSION %s.", extension_name));
+}
+
+void check_may_write(Text command)
+{
+    PreventCommandIfReadOnly(command);
+    PreventCommandIfParallelMode(command);
+    PreventCommandDuringRecovery(command);
+    if (InSecurityRestrictedOperation())
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("cannot execute %s within security-restricted operation", command));
+}
+
+} // namespace dt

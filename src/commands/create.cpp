@@ -1,0 +1,168 @@
+#include "commands/create.h"
+
+#include "catalog/analysis.h"
+#include "catalog/query.h"
+#include "commands/checks.h"
+#include "commands/redefine.h"
+#include "commands/refresh.h"
+#include "commands/reshape.h"
+#include "commands/utility.h"
+#include "pg/compat_commands.h"
+#include "scheduler/status.h"
+#include "syntax/lexer.h"
+
+namespace dt {
+namespace {
+
+using syntax::IfTaken;
+using Command = syntax::CreateDynamicTable;
+
+// The name with its schema, in which the user must be allowed to create.
+RangeVar *resolve_name(const RangeVar *typed)
+{
+    RangeVar *name = copy_node(typed);
+    const Oid schema = RangeVarGetCreationNamespace(name);
+    if (name->relpersistence != RELPERSISTENCE_PERMANENT || isAnyTempNamespace(schema))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("a dynamic table cannot be temporary or unlogged"),
+                errhint("Create it as an ordinary table in an ordinary schema."));
+    name->schemaname = get_namespace_name(schema);
+    if (!may_create_in_schema(schema, GetUserId()))
+        aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SCHEMA, name->schemaname);
+    return name;
+}
+
+DeclaredColumn declare_column(const syntax::Column &column, Text source)
+{
+    if (!column.type)
+        return {column.name.text};
+    ParseState *pstate = make_parsestate(nullptr);
+    pstate->p_sourcetext = source;
+    Oid type = InvalidOid;
+    int32 typmod = -1;
+    typenameTypeIdAndMod(pstate, as<TypeName>(column.type.tree), &type, &typmod);
+    return {
+        column.name.text,
+        format_type_extended(type, typmod, FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY)};
+}
+
+// Completes a definition that has an owner and settings, and the options that it is to inherit.
+Proposal propose(const Command &command, Definition definition, Text source)
+{
+    definition.text = command.query.text;
+    definition.columns = command.columns.map(
+        [&](const syntax::Column &column) { return declare_column(column, source); });
+    Declaration declaration = {definition, nullptr};
+    apply_options(declaration, command.options, source);
+    return make_proposal(declaration, command.query, source);
+}
+
+Oid create_result_table(RangeVar *name, const Query *query, const IntoClause *storage)
+{
+    CreateStmt *statement = makeNode(CreateStmt);
+    statement->relation = name;
+    for (const TargetEntry *output : query_outputs(query)) {
+        const Node *value = as_node(output->expr);
+        statement->tableElts =
+            lappend(statement->tableElts, makeColumnDef(output->resname, exprType(value),
+                                                        exprTypmod(value), exprCollation(value)));
+    }
+    if (storage) {
+        statement->options = storage->options;
+        statement->tablespacename = storage->tableSpaceName;
+        statement->accessMethod = storage->accessMethod;
+    }
+    run_as_user(statement);
+    const Oid relid = RangeVarGetRelid(name, NoLock, false);
+    run_unchecked(format("ALTER TABLE {} REPLICA IDENTITY FULL", qualified_name(relid)));
+    return relid;
+}
+
+void comment_on_columns(Oid relid, const Command &command)
+{
+    for (const syntax::Column &column : command.columns)
+        if (column.comment)
+            CreateComments(relid, RelationRelationId, get_attnum(relid, column.name.text),
+                           column.comment);
+    CommandCounterIncrement();
+}
+
+// These two return false if they had to commit, and must start over.
+
+bool create_new(const Command &command, RangeVar *name, CommandContext context,
+                const IntoClause *storage, bool tracked)
+{
+    Proposal proposal = propose(
+        command, {.owner = GetUserId(), .settings = current_pinned_settings()}, context.source);
+    if (!tracked && track_ahead(proposal, context))
+        return false;
+
+    Definition &definition = proposal.definition;
+    const Oid relid = definition.relid = create_result_table(name, proposal.query, storage);
+    comment_on_columns(relid, command);
+    store_query(relid, proposal.query);
+    save_declaration(proposal);
+    set_filled(relid, false);
+    announce_mode(proposal);
+    table_changed(relid, true);
+    if (definition.options.initialize_on_create)
+        run_refresh({.tables = {relid}, .trigger = RefreshTrigger::Creation});
+    return true;
+}
+
+bool replace_existing(const Command &command, RangeVar *name, CommandContext context, bool tracked)
+{
+    const Definition old =
+        load_definition(find_dynamic_table(name, Standing::Owner, false, lock_for_change));
+    const bool alters = command.if_taken == IfTaken::alter;
+    const Proposal proposal =
+        propose(command,
+                {.relid = old.relid,
+                 .owner = old.owner,
+                 .settings = alters ? settings_for_new_query(old) : current_pinned_settings(),
+                 .options = {.suspended = old.options.suspended}},
+                context.source);
+    if (!tracked && track_ahead(proposal, context))
+        return false;
+
+    auto comment = [&] { comment_on_columns(old.relid, command); };
+    if (alters && keeps_query(old, proposal)) {
+        comment();
+        change_options(old, proposal);
+    } else {
+        const bool fills =
+            proposal.definition.options.initialize_on_create || (alters && is_filled(old.relid));
+        redefine(old, proposal, fills, context, comment);
+    }
+    return true;
+}
+
+} // namespace
+
+void create_dynamic_table(const Command &command, const CommandContext &context,
+                          const IntoClause *storage)
+{
+    if (command.external)
+        reject_unsupported("EXTERNAL", context.source, command.external->server.location);
+
+    for (bool tracked = false;; tracked = true) {
+        RangeVar *name = resolve_name(command.name);
+        if (!OidIsValid(RangeVarGetRelid(name, NoLock, true))) {
+            if (create_new(command, name, context, storage, tracked))
+                return;
+        } else if (command.if_taken == IfTaken::skip) {
+            ereport(NOTICE, errcode(ERRCODE_DUPLICATE_TABLE),
+                    errmsg("relation \"%s\" already exists, skipping", name->relname));
+            return;
+        } else if (command.if_taken == IfTaken::fail) {
+            ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+                    errmsg("relation \"%s\" already exists", name->relname),
+                    dynamic_table_named(name) ? errhint("Use CREATE OR REPLACE to replace it.") : 0,
+                    syntax::error_position(context.source, name->location));
+        } else if (replace_existing(command, name, context, tracked)) {
+            return;
+        }
+    }
+}
+
+} // namespace dt

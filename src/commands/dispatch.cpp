@@ -1,0 +1,141 @@
+#include "commands/dispatch.h"
+
+#include "catalog/analysis.h"
+#include "commands/alter.h"
+#include "commands/create.h"
+#include "commands/drop.h"
+#include "commands/grant.h"
+#include "commands/refresh.h"
+#include "commands/warehouse.h"
+#include "pg/extension.h"
+#include "syntax/parse.h"
+
+namespace dt {
+namespace {
+
+using syntax::ObjectKind;
+
+// Runs a command, and returns the nearest of PostgreSQL's command tags.
+struct Dispatcher {
+    CommandContext context;
+
+    CommandTag operator()(const syntax::CreateDynamicTable &command) const
+    {
+        check_may_write("CREATE DYNAMIC TABLE");
+        create_dynamic_table(command, context);
+        return CMDTAG_CREATE_TABLE;
+    }
+    CommandTag operator()(const syntax::AlterDynamicTable &command) const
+    {
+        check_may_write("ALTER DYNAMIC TABLE");
+        alter_dynamic_table(command, context);
+        return CMDTAG_ALTER_TABLE;
+    }
+    CommandTag operator()(const syntax::RefreshDynamicTables &command) const
+    {
+        check_may_write("REFRESH DYNAMIC TABLE");
+        refresh_dynamic_tables(command, context);
+        return CMDTAG_REFRESH_MATERIALIZED_VIEW;
+    }
+    CommandTag operator()(const syntax::CreateWarehouse &command) const
+    {
+        check_may_write("CREATE WAREHOUSE");
+        create_warehouse(command, context.source);
+        return CMDTAG_CREATE_SERVER;
+    }
+    CommandTag operator()(const syntax::AlterWarehouse &command) const
+    {
+        check_may_write("ALTER WAREHOUSE");
+        alter_warehouse(command, context.source);
+        return CMDTAG_ALTER_SERVER;
+    }
+    CommandTag operator()(const syntax::Drop &command) const
+    {
+        check_may_write("DROP");
+        if (is_warehouse(command.kind)) {
+            drop_warehouses(command);
+            return CMDTAG_DROP_SERVER;
+        }
+        drop_dynamic_tables(command);
+        return CMDTAG_DROP_TABLE;
+    }
+    CommandTag operator()(const syntax::Grant &command) const
+    {
+        check_may_write(command.is_grant ? "GRANT" : "REVOKE");
+        if (is_warehouse(command.kind))
+            grant_on_warehouses(command);
+        else
+            grant_on_dynamic_tables(command);
+        return command.is_grant ? CMDTAG_GRANT : CMDTAG_REVOKE;
+    }
+    CommandTag operator()(const auto &) const { reject_streams_and_tasks(); }
+
+    static bool is_warehouse(ObjectKind kind)
+    {
+        if (kind == ObjectKind::stream || kind == ObjectKind::task)
+            reject_streams_and_tasks();
+        return kind == ObjectKind::warehouse;
+    }
+
+    [[noreturn]] static void reject_streams_and_tasks()
+    {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("streams and tasks are not supported"));
+    }
+};
+
+CommandTag run_statement(const syntax::Statement &statement, bool may_commit)
+{
+    require_extension();
+    return std::visit(Dispatcher{{statement.source, may_commit}}, statement.command);
+}
+
+// Runs the query as the current user, and returns each row as jsonb.
+void return_rows(Text query, ReturnSetInfo *result)
+{
+    SPI_connect();
+    if (SPI_execute(format("SELECT pg_catalog.to_jsonb(shown.*) FROM ({}) shown", query), false,
+                    0) != SPI_OK_SELECT)
+        elog(ERROR, "could not run \"%s\"", query);
+    for (HeapTuple row : std::span(SPI_tuptable->vals, SPI_tuptable->numvals))
+        tuplestore_puttuple(result->setResult, row);
+    SPI_finish();
+}
+
+void execute(Text source, ReturnSetInfo *result)
+{
+    const syntax::Statement *statement = syntax::parse_statement(source);
+    if (!statement)
+        ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+                errmsg("statement is not one of extension \"%s\"", extension_name),
+                errhint("Run PostgreSQL's own statements directly."));
+    if (const auto *show = std::get_if<syntax::Show>(&statement->command))
+        return_rows(show->query, result);
+    else
+        run_statement(*statement, false);
+}
+
+} // namespace
+
+void run_carried_statement(const Utility &utility, Proceed proceed)
+{
+    const syntax::Statement *statement = syntax::carried_statement(utility.planned, utility.source);
+    if (!statement)
+        return proceed(utility);
+    const CommandTag tag = run_statement(*statement, utility.stands_alone());
+    if (utility.completion)
+        SetQueryCompletion(utility.completion, tag, 0);
+    CommandCounterIncrement();
+}
+
+} // namespace dt
+
+SQL_FUNCTION(dt_execute)
+{
+    dt::require_preloaded();
+    InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+    dt::Text source = text_to_cstring(PG_GETARG_TEXT_PP(0));
+    dt::with_positions_in(source,
+                          [&] { dt::execute(source, dt::as<ReturnSetInfo>(fcinfo->resultinfo)); });
+    return 0;
+}

@@ -1,0 +1,142 @@
+// A cascade drops objects in no order that we can rely on, the extension's own among them. So the
+// access hook only takes notes, which are acted on once the statement is done.
+#include "commands/drop.h"
+
+#include "catalog/analysis.h"
+#include "catalog/guard.h"
+#include "catalog/query.h"
+#include "commands/context.h"
+#include "pg/compat_commands.h"
+#include "pg/relation.h"
+#include "refresh/table.h"
+#include "scheduler/status.h"
+
+namespace dt {
+namespace {
+
+struct Loss {
+    Oid relid;
+    Text query; // deparsed, if the rule was lost; null if the guard was
+};
+
+// In the transaction's memory. A rollback to a savepoint leaves notes that are no longer true.
+Vector<Loss> *losses = nullptr;
+
+void note_loss(Oid relid, Text query)
+{
+    in_context(TopTransactionContext, [&] {
+        if (!losses) {
+            losses = make<Vector<Loss>>();
+            MemoryContextRegisterResetCallback(
+                TopTransactionContext,
+                make<MemoryContextCallback>([](void *) { losses = nullptr; }));
+        }
+        losses->extract([&](const Loss &old) { return old.relid == relid && old.query && query; });
+        losses->push_back({relid, query ? pstrdup(query) : nullptr});
+    });
+}
+
+template <typename Form>
+const Form *catalog_row(Oid catalog_id, AttrNumber oid_column, Oid object)
+{
+    Relation catalog = table_open(catalog_id, AccessShareLock);
+    HeapTuple tuple = get_catalog_object_by_oid(catalog, oid_column, object);
+    table_close(catalog, AccessShareLock);
+    return tuple ? reinterpret_cast<const Form *>(GETSTRUCT(tuple)) : nullptr;
+}
+
+void release_table(Oid relid)
+{
+    if (relation_exists(relid)) {
+        if (OidIsValid(find_guard(relid)))
+            return;
+        set_filled(relid, true);
+        drop_replication_filter(relid);
+    }
+    // The extension may have gone too.
+    if (!is_dynamic_table(relid))
+        return;
+    forget_definition(relid);
+    discard_refresh_state(relid);
+    table_dropped(relid);
+}
+
+void act_on(const Loss &loss)
+{
+    if (!loss.query)
+        release_table(loss.relid);
+    else if (relation_exists(loss.relid) && is_dynamic_table(loss.relid) &&
+             !OidIsValid(find_query_rule(loss.relid)) && OidIsValid(find_guard(loss.relid)))
+        update_definition(loss.relid,
+                          [&](Definition &definition) { definition.shelved_query = loss.query; });
+}
+
+} // namespace
+
+void drop_dynamic_tables(const syntax::Drop &command)
+{
+    DropStmt *statement = makeNode(DropStmt);
+    statement->removeType = OBJECT_TABLE;
+    statement->behavior = command.behavior;
+    for (const RangeVar *name : command.names) {
+        if (const Oid relid =
+                find_dynamic_table(name, Standing::Owner, command.if_exists, lock_exclusively)) {
+            const RangeVar *found = range_var_of(relid);
+            statement->objects = lappend(statement->objects, list_of(makeString(found->schemaname),
+                                                                     makeString(found->relname)));
+        }
+    }
+    if (statement->objects)
+        run_as_user(statement);
+}
+
+void detach_dynamic_table(Oid relid)
+{
+    Relation table = table_open(relid, NoLock);
+    CheckTableNotInUse(table, "DETACH");
+    ObjectAddresses *objects = new_object_addresses();
+    auto add = [&](Oid catalog, Oid object) {
+        const ObjectAddress address = {catalog, object, 0};
+        if (OidIsValid(object))
+            add_exact_object_address(&address, objects);
+    };
+    add(TriggerRelationId, find_guard(relid));
+    add(RewriteRelationId, find_query_rule(relid));
+    for (Oid index : to_vector<Oid>(RelationGetIndexList(table)).filter(is_refresh_index))
+        add(RelationRelationId, index);
+    table_close(table, NoLock);
+    performMultipleDeletions(objects, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+    CommandCounterIncrement();
+    release_table(relid);
+}
+
+void note_drop(Oid catalog, Oid object)
+{
+    if (catalog == TriggerRelationId) {
+        const auto *trigger =
+            catalog_row<FormData_pg_trigger>(catalog, Anum_pg_trigger_oid, object);
+        if (trigger && same_text(NameStr(trigger->tgname), guard_name))
+            note_loss(trigger->tgrelid, nullptr);
+    } else if (catalog == RewriteRelationId) {
+        const auto *rule = catalog_row<FormData_pg_rewrite>(catalog, Anum_pg_rewrite_oid, object);
+        if (rule && same_text(NameStr(rule->rulename), query_rule_name) &&
+            is_dynamic_table(rule->ev_class))
+            if (const Query *query = stored_query(rule->ev_class))
+                note_loss(rule->ev_class, deparse_query(query));
+    }
+}
+
+void follow_drops(const Utility &utility, Proceed proceed)
+{
+    proceed(utility);
+    // A subcommand may be part of a statement that is still dropping things.
+    if (!losses || utility.context == PROCESS_UTILITY_SUBCOMMAND)
+        return;
+    CommandCounterIncrement();
+    Vector<Loss> noted = std::exchange(*losses, {});
+    const Vector<Loss> guards = noted.extract([](const Loss &loss) { return !loss.query; });
+    for (const Loss &loss : guards + noted)
+        act_on(loss);
+}
+
+} // namespace dt

@@ -1,0 +1,109 @@
+#include "commands/grant.h"
+
+#include "catalog/definition.h"
+#include "catalog/grants.h"
+#include "commands/context.h"
+#include "commands/options.h"
+#include "pg/relation.h"
+
+namespace dt {
+namespace {
+
+void grant_select(const syntax::Grant &command)
+{
+    AccessPriv *select = makeNode(AccessPriv);
+    select->priv_name = pstrdup("select");
+    GrantStmt *statement = makeNode(GrantStmt);
+    statement->is_grant = command.is_grant;
+    statement->targtype = ACL_TARGET_OBJECT;
+    statement->objtype = OBJECT_TABLE;
+    statement->objects = to_list(command.names);
+    statement->privileges = list_of(select);
+    statement->grantees = to_list(command.grantees);
+    statement->grant_option = command.grant_option;
+    statement->behavior = command.behavior;
+    for (const RangeVar *name : command.names)
+        if (const Oid relid = RangeVarGetRelid(name, NoLock, false); !is_dynamic_table(relid))
+            reject_as_not_dynamic(relid);
+    run_as_user(statement);
+}
+
+Oid grantee_of(const RoleSpec *role)
+{
+    return role->roletype == ROLESPEC_PUBLIC ? ACL_ID_PUBLIC : get_rolespec_oid(role, false);
+}
+
+// The guard repeats the grants, by the names of their roles.
+void rewrite_guard(Oid relid)
+{
+    update_definition(relid, [](Definition &) {});
+}
+
+void grant_privilege(const syntax::Grant &command, Privilege privilege)
+{
+    if (command.grant_option)
+        reject_unsupported(format("GRANT OPTION for {}", privilege_name(privilege)), nullptr, -1);
+    for (const RangeVar *name : command.names) {
+        const Oid relid = find_dynamic_table(name, Standing::Owner, false, lock_definition);
+        for (const RoleSpec *role : command.grantees)
+            set_grant(relid, {grantee_of(role), privilege}, command.is_grant);
+        rewrite_guard(relid);
+    }
+}
+
+// Runs the statement, and then visits each grant that the roles had.
+void follow_grantees(const Vector<Oid> &roles, const Utility &utility, Proceed proceed,
+                     Callback<void(Oid relid, const Grant &)> visit)
+{
+    Vector<std::pair<Oid, Grant>> held;
+    for (Oid relid : list_dynamic_tables())
+        for (const Grant &grant : load_grants(relid))
+            if (grant.grantee != ACL_ID_PUBLIC && roles.contains(grant.grantee))
+                held.push_back({relid, grant});
+    proceed(utility);
+    CommandCounterIncrement();
+    for (const auto &[relid, grant] : held) {
+        lock_definition(relid);
+        if (!is_dynamic_table(relid))
+            continue;
+        visit(relid, grant);
+        rewrite_guard(relid);
+    }
+}
+
+void revoke_all(const List *roles, const Utility &utility, Proceed proceed)
+{
+    const Vector<Oid> oids = to_vector<RoleSpec>(roles).map([](const RoleSpec *role) {
+        return role->roletype == ROLESPEC_PUBLIC ? InvalidOid : get_rolespec_oid(role, true);
+    });
+    follow_grantees(oids, utility, proceed,
+                    [](Oid relid, const Grant &grant) { set_grant(relid, grant, false); });
+}
+
+} // namespace
+
+void grant_on_dynamic_tables(const syntax::Grant &command)
+{
+    for (syntax::Privilege privilege : command.privileges) {
+        if (privilege == syntax::Privilege::select)
+            grant_select(command);
+        else
+            grant_privilege(command, privilege == syntax::Privilege::operate ? Privilege::Operate
+                                                                             : Privilege::Monitor);
+    }
+}
+
+void follow_roles(const Utility &utility, Proceed proceed)
+{
+    if (const auto *drop = utility.statement_if<DropOwnedStmt>(T_DropOwnedStmt))
+        return revoke_all(drop->roles, utility, proceed);
+    if (const auto *drop = utility.statement_if<DropRoleStmt>(T_DropRoleStmt))
+        return revoke_all(drop->roles, utility, proceed);
+    const auto *rename = utility.statement_if<RenameStmt>(T_RenameStmt);
+    if (rename && rename->renameType == OBJECT_ROLE)
+        return follow_grantees({get_role_oid(rename->subname, true)}, utility, proceed,
+                               [](Oid, const Grant &) {});
+    proceed(utility);
+}
+
+} // namespace dt

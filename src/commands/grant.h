@@ -1,0 +1,14 @@
+// GRANT and REVOKE on dynamic tables.
+#pragma once
+
+#include "commands/utility.h"
+#include "syntax/statement.h"
+
+namespace dt {
+
+void grant_on_dynamic_tables(const syntax::Grant &command);
+
+// Keeps MONITOR and OPERATE in step with DROP OWNED, and with roles that are dropped or renamed.
+void follow_roles(const Utility &utility, Proceed proceed);
+
+} // namespace dt

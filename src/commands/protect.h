@@ -1,0 +1,19 @@
+// What users may not do to a dynamic table.
+#pragma once
+
+#include "commands/utility.h"
+
+namespace dt {
+
+// Refuses DDL that would change the table's columns or weaken its guard, and the triggers and rules
+// that a refresh would not run.
+void protect_results(const Utility &utility, Proceed proceed);
+
+// For the object access hook: refuse foreign keys and inheritance, however they were spelled.
+void check_new_constraint(Oid constraint);
+void check_inheritance(Oid child, Oid parent);
+
+// Runs body, in which the table's guard lets writes through.
+void without_guard(Oid relid, Callback<void()> body);
+
+} // namespace dt

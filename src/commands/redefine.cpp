@@ -1,0 +1,146 @@
+#include "commands/redefine.h"
+
+#include "catalog/analysis.h"
+#include "catalog/graph.h"
+#include "catalog/properties.h"
+#include "catalog/query.h"
+#include "commands/checks.h"
+#include "commands/refresh.h"
+#include "commands/reshape.h"
+#include "scheduler/status.h"
+
+namespace dt {
+namespace {
+
+bool same_properties(const Definition &left, const Definition &right)
+{
+    return std::ranges::equal(flatten(to_properties(left)), flatten(to_properties(right)),
+                              same_text);
+}
+
+// The definition without its options.
+Definition essence(Definition definition)
+{
+    definition.options = {};
+    return definition;
+}
+
+bool changes_comment(const Declaration &declaration)
+{
+    Text old = GetComment(declaration.definition.relid, RelationRelationId, 0);
+    return declaration.comment &&
+           !same_text(old ? old : "", *declaration.comment ? *declaration.comment : "");
+}
+
+void check_outputs(const Query *query)
+{
+    Vector<std::string_view> names;
+    for (const TargetEntry *output : query_outputs(query)) {
+        const Node *value = as_node(output->expr);
+        if (names.contains(output->resname))
+            ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+                    errmsg("column \"%s\" specified more than once", output->resname),
+                    errhint("Give the columns distinct names with AS."));
+        if (type_is_collatable(exprType(value)) && !OidIsValid(exprCollation(value)))
+            ereport(ERROR, errcode(ERRCODE_INDETERMINATE_COLLATION),
+                    errmsg("could not determine the collation of column \"%s\"", output->resname),
+                    errhint("Use the COLLATE clause to set the collation explicitly."));
+        names.push_back(output->resname);
+    }
+}
+
+void announce_change(const Definition &old, const Definition &definition, bool query_changed)
+{
+    table_changed(old.relid, query_changed);
+    if (old.options.suspended && !definition.options.suspended)
+        table_resumed(old.relid);
+}
+
+} // namespace
+
+Proposal make_proposal(const Declaration &declaration, const syntax::Fragment &query, Text source)
+{
+    const Definition &definition = declaration.definition;
+    Query *analysed = analyse_query(definition, query.tree, source);
+    check_outputs(analysed);
+    if (OidIsValid(definition.relid))
+        check_no_cycle(definition.relid, analysed);
+    const Assessment assessment = check_query(definition, analysed);
+    check_lag(definition, analysed);
+    return {declaration, analysed, assessment};
+}
+
+Vector<Setting> settings_for_new_query(const Definition &definition)
+{
+    return definition.settings.map([](const Setting &setting) {
+        return same_text(setting.name, "search_path")
+                   ? Setting{setting.name, pin_search_path(namespace_search_path)}
+                   : setting;
+    });
+}
+
+bool track_ahead(const Proposal &proposal, const CommandContext &context)
+{
+    if (!context.may_commit)
+        return false;
+    for (const Source &source : proposal.assessment.sources)
+        track_source(source);
+    track_upstream(relations_read(proposal.query), false);
+    commit_and_continue();
+    return true;
+}
+
+void announce_mode(const Proposal &proposal)
+{
+    if (Text reason = proposal.assessment.full_reason)
+        ereport(NOTICE, errmsg("dynamic table \"%s\" will be refreshed in full because %s",
+                               get_rel_name(proposal.definition.relid), reason));
+}
+
+void save_declaration(const Declaration &declaration)
+{
+    check_cluster_keys(declaration.definition);
+    if (changes_comment(declaration))
+        CreateComments(declaration.definition.relid, RelationRelationId, 0, *declaration.comment);
+    save_definition(declaration.definition);
+}
+
+bool keeps_query(const Definition &old, const Proposal &proposal)
+{
+    const Query *stored = stored_query(old.relid);
+    Definition on_this_path = essence(old);
+    on_this_path.settings = settings_for_new_query(old);
+    return stored &&
+           (same_properties(on_this_path, essence(proposal.definition)) ||
+            same_properties(essence(old), essence(proposal.definition))) &&
+           same_text(deparse_query(stored), deparse_query(proposal.query));
+}
+
+void change_options(const Definition &old, const Declaration &declaration)
+{
+    Declaration changed = {old, declaration.comment};
+    changed.definition.options = declaration.definition.options;
+    if (same_properties(old, changed.definition) && !changes_comment(changed))
+        return;
+    save_declaration(changed);
+    announce_change(old, changed.definition,
+                    old.options.refresh_mode != changed.definition.options.refresh_mode);
+}
+
+void redefine(const Definition &old, const Proposal &proposal, bool fill, const CommandContext &,
+              Callback<void()> on_reshaped)
+{
+    install_query(old.relid, proposal.query, OldRows::Discard);
+    on_reshaped();
+    save_declaration(proposal);
+    announce_mode(proposal);
+    if (!fill)
+        discard_rows(old.relid);
+    announce_change(old, proposal.definition, true);
+    if (fill)
+        run_refresh({.tables = {old.relid},
+                     .trigger = RefreshTrigger::Creation,
+                     .rebuild_reason = "the table was redefined"});
+}
+
+} // namespace dt

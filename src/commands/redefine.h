@@ -1,0 +1,43 @@
+// The steps that creating, replacing and altering a dynamic table share.
+#pragma once
+
+#include "commands/context.h"
+#include "commands/options.h"
+#include "plan/assess.h"
+
+namespace dt {
+
+// A declaration whose query has been analysed and checked.
+struct Proposal : Declaration {
+    Query *query;
+    Assessment assessment;
+};
+
+Proposal make_proposal(const Declaration &declaration, const syntax::Fragment &query, Text source);
+
+// A table's settings with the session's search_path, which finds the names in a new query.
+Vector<Setting> settings_for_new_query(const Definition &definition);
+
+// If the context allows, starts tracking the sources in a transaction of its own, so that their
+// writers don't wait through the build. Then it returns true, and the caller must start over.
+bool track_ahead(const Proposal &proposal, const CommandContext &context);
+
+// Tells the user if AUTO means FULL.
+void announce_mode(const Proposal &proposal);
+
+// Stores the definition and the comment.
+void save_declaration(const Declaration &declaration);
+
+// Whether the text, the column list and the objects that the names find are as they were.
+bool keeps_query(const Definition &old, const Proposal &proposal);
+
+// Stores new options for the same query, and writes nothing if they are the old ones. The caller
+// holds lock_definition().
+void change_options(const Definition &old, const Declaration &declaration);
+
+// Gives a table a new query, and fills it or leaves it unfilled. Once the table has its new columns
+// it calls on_reshaped. The caller holds lock_for_change().
+void redefine(const Definition &old, const Proposal &proposal, bool fill,
+              const CommandContext &context, Callback<void()> on_reshaped);
+
+} // namespace dt

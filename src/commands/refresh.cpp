@@ -1,0 +1,80 @@
+#include "commands/refresh.h"
+
+#include "catalog/query.h"
+#include "commands/options.h"
+#include "commands/utility.h"
+#include "pg/spi.h"
+#include "refresh/table.h"
+
+namespace dt {
+namespace {
+
+Vector<Oid> find_tables(const syntax::RefreshDynamicTables &command)
+{
+    Vector<Oid> tables;
+    for (const RangeVar *name : command.names)
+        if (const Oid relid =
+                find_dynamic_table(name, Standing::Operator, command.if_exists, lock_nothing))
+            tables.add(relid);
+    return tables;
+}
+
+} // namespace
+
+void refresh_dynamic_tables(const syntax::RefreshDynamicTables &command,
+                            const CommandContext &context)
+{
+    if (command.partition)
+        reject_unsupported("PARTITION", context.source, command.partition->location);
+    if (command.where)
+        reject_unsupported("REFRESH ... WHERE", context.source, command.where.location);
+
+    const RunRequest request = {.tables = find_tables(command),
+                                .rebuild_reason =
+                                    command.overwrite ? "OVERWRITE was requested" : nullptr,
+                                .warehouse = requested_warehouse(command.options, context.source)};
+    if (request.tables.empty())
+        return;
+    if (context.may_commit) {
+        track_upstream(request.tables, true);
+        commit_and_continue();
+    }
+    run_refresh(request);
+}
+
+void track_upstream(const Vector<Oid> &relations, bool with_manual)
+{
+    Vector<Oid> tables = relations;
+    for (size_t i = 0; i < tables.size(); i++) {
+        // A table that has lost a source fails in the run, which keeps a record of that.
+        if (!OidIsValid(find_query_rule(tables[i])) || !is_dynamic_table(tables[i]))
+            continue;
+        const Definition definition = load_definition(tables[i]);
+        const bool is_manual =
+            definition.options.lag_kind == LagKind::Manual || !definition.options.scheduler_enabled;
+        if (is_manual && !(with_manual && i < relations.size()))
+            continue;
+        const Assessment assessment = lock_inputs(definition).assessment;
+        for (const Source &source : assessment.sources)
+            track_source(source);
+        for (Oid input : assessment.relations)
+            tables.add(input);
+    }
+}
+
+} // namespace dt
+
+SQL_FUNCTION(dt_refresh)
+{
+    using namespace dt;
+    const Oid relid = PG_GETARG_OID(0);
+    require_preloaded();
+    check_may_write("REFRESH DYNAMIC TABLE");
+    require_standing(relid, Standing::Operator);
+    const Vector<ResultRow> rows =
+        catalog_query("SELECT h FROM dynamic_table.refresh_history h WHERE refresh_id = $1",
+                      {run_refresh({.tables = {relid}})[0]});
+    if (rows.empty())
+        elog(ERROR, "refresh of relation %u left no history", relid);
+    return rows[0].datum(0);
+}

@@ -1,0 +1,224 @@
+// A column keeps its place while the query's outputs keep their order. PostgreSQL can only add
+// columns at the end, so from the first output that is out of place on, each is added anew, and
+// what hung on the old column is made again.
+#include "commands/reshape.h"
+
+#include "catalog/analysis.h"
+#include "catalog/graph.h"
+#include "catalog/query.h"
+#include "commands/context.h"
+#include "commands/dependents.h"
+#include "commands/protect.h"
+#include "pg/relation.h"
+#include "refresh/table.h"
+#include "scheduler/status.h"
+#include "syntax/lexer.h"
+
+namespace dt {
+namespace {
+
+struct Reshaping {
+    Oid relid;
+    Vector<Text> going;
+    Vector<const TargetEntry *> retyped;  // where they stand
+    Vector<const TargetEntry *> appended; // new or moved
+    Vector<Text> disturbed;               // retyped or moved
+
+    bool changes_nothing() const { return going.empty() && retyped.empty() && appended.empty(); }
+};
+
+Reshaping plan_reshaping(Oid relid, const Query *query)
+{
+    Reshaping plan = {relid};
+    Vector<FormData_pg_attribute> columns = live_columns(relid);
+    AttrNumber last = 0;
+    for (const TargetEntry *output : query_outputs(query)) {
+        const auto found = columns.extract([&](const FormData_pg_attribute &column) {
+            return same_text(NameStr(column.attname), output->resname);
+        });
+        const bool stays = plan.appended.empty() && !found.empty() && found[0].attnum > last;
+        if (!stays)
+            plan.appended.push_back(output);
+        else if (!column_fits(found[0], output))
+            plan.retyped.push_back(output);
+        if (!found.empty() && !(stays && column_fits(found[0], output)))
+            plan.disturbed.push_back(output->resname);
+        last = stays ? found[0].attnum : last;
+    }
+    for (const FormData_pg_attribute &column : columns)
+        plan.going.push_back(pstrdup(NameStr(column.attname)));
+    return plan;
+}
+
+void check_unused(Oid relid, Text column)
+{
+    for (Oid reader : direct_readers(relid, get_attnum(relid, column)))
+        ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+                errmsg("cannot take column \"%s\" of dynamic table \"%s\" from its consumer \"%s\"",
+                       column, get_rel_name(relid), get_rel_name(reader)),
+                errhint("Change the consumer first, or keep the column."));
+}
+
+Vector<Oid> disturbed_consumers(const Reshaping &plan)
+{
+    Vector<Oid> consumers;
+    for (Text column : plan.disturbed)
+        for (Oid reader : direct_readers(plan.relid, get_attnum(plan.relid, column)))
+            if (is_dynamic_table(reader))
+                consumers.add(reader);
+    return consumers;
+}
+
+void run_as(Oid role, Text sql)
+{
+    with_owner(role, [&] { with_neutral_settings([&] { run_unchecked(sql); }); });
+}
+
+void alter_table(Oid relid, const Vector<Text> &steps)
+{
+    if (!steps.empty())
+        run_as(relation_owner(relid),
+               format("ALTER TABLE {} {}", qualified_name(relid), join(steps)));
+}
+
+Text type_of(const TargetEntry *output)
+{
+    const Node *value = as_node(output->expr);
+    return format_type_extended(exprType(value), exprTypmod(value),
+                                FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
+}
+
+Text collated_type_of(const TargetEntry *output)
+{
+    const Oid collation = exprCollation(as_node(output->expr));
+    Text type = type_of(output);
+    if (OidIsValid(collation))
+        with_neutral_settings(
+            [&] { type = format("{} COLLATE {}", type, generate_collation_name(collation)); });
+    return type;
+}
+
+// With keep_values the rows are rewritten. Otherwise there must be none.
+void change_columns(const Reshaping &plan, bool keep_values)
+{
+    Vector<Text> additions;
+    Vector<Text> conversions;
+    Vector<Text> removals = plan.going.map(quote_identifier);
+    auto convert = [&](const TargetEntry *output, Text from) {
+        conversions.push_back(format("ALTER {} TYPE {} USING {}::{}",
+                                     quote_identifier(output->resname), collated_type_of(output),
+                                     keep_values ? from : "NULL", type_of(output)));
+    };
+    for (const TargetEntry *output : plan.retyped)
+        convert(output, quote_identifier(output->resname));
+    for (const TargetEntry *output : plan.appended) {
+        Text name = quote_identifier(output->resname);
+        additions.push_back(format("ADD {} {}", name, collated_type_of(output)));
+        if (const AttrNumber moved = get_attnum(plan.relid, output->resname)) {
+            Text aside = format("dynamic_table_moved_{}", moved);
+            alter_table(plan.relid, {format("RENAME {} TO {}", name, aside)});
+            convert(output, aside);
+            removals.push_back(aside);
+        }
+    }
+    alter_table(plan.relid, additions);
+    alter_table(plan.relid, conversions);
+    alter_table(plan.relid, removals.map([](Text name) { return format("DROP {}", name); }));
+}
+
+void drop_refresh_indexes(Oid relid)
+{
+    Relation table = table_open(relid, NoLock);
+    const Vector<Oid> indexes = to_vector<Oid>(RelationGetIndexList(table));
+    table_close(table, NoLock);
+    for (Oid index : indexes.filter(is_refresh_index))
+        run_as(relation_owner(relid), format("DROP INDEX {}", qualified_name(index)));
+}
+
+void change_table(const Reshaping &plan, bool keep_values)
+{
+    const Vector<Dependent> dependents = find_dependents(plan.relid, plan.disturbed, plan.going);
+    for (size_t i = dependents.size(); i-- > 0;)
+        run_as(dependents[i].owner, dependents[i].remove);
+    change_columns(plan, keep_values);
+    for (const Dependent &dependent : dependents)
+        run_as(dependent.owner, dependent.restore);
+}
+
+// Values that can't be converted cost the table its rows, until its next refresh.
+void change_table_keeping_rows(const Reshaping &plan)
+{
+    ErrorData *error = try_in_subtransaction([&] { change_table(plan, true); });
+    if (!error)
+        return;
+    const int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+    if (category != ERRCODE_DATA_EXCEPTION && category != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION &&
+        error->sqlerrcode != ERRCODE_CANNOT_COERCE)
+        ReThrowError(error);
+    ereport(NOTICE,
+            errmsg("dynamic table \"%s\" cannot be read until its next refresh",
+                   get_rel_name(plan.relid)),
+            errdetail("Its rows do not fit its new columns."));
+    discard_rows(plan.relid);
+    change_table(plan, false);
+}
+
+void reshape(const Reshaping &plan, OldRows old_rows)
+{
+    lock_exclusively(plan.relid);
+    for (Text column : plan.going)
+        check_unused(plan.relid, column);
+    const Vector<Oid> consumers = disturbed_consumers(plan);
+    for (Oid consumer : consumers) {
+        lock_for_change(consumer);
+        shelve_query(consumer);
+    }
+    drop_refresh_indexes(plan.relid);
+    if (old_rows == OldRows::Keep) {
+        discard_refresh_state(plan.relid);
+        change_table_keeping_rows(plan);
+    } else {
+        discard_rows(plan.relid);
+        change_table(plan, false);
+    }
+    for (Oid consumer : consumers)
+        reinstall_query(consumer);
+}
+
+} // namespace
+
+void install_query(Oid relid, const Query *query, OldRows old_rows)
+{
+    check_stack_depth();
+    lock_for_change(relid);
+    if (const Reshaping plan = plan_reshaping(relid, query); !plan.changes_nothing())
+        reshape(plan, old_rows);
+    store_query(relid, query);
+}
+
+void reinstall_query(Oid relid)
+{
+    const Definition definition = load_definition(relid);
+    if (!definition.shelved_query)
+        return;
+    const Query *query = nullptr;
+    syntax::amending_errors(
+        [&] { errcontext("query of dynamic table \"%s\"", get_rel_name(relid)); },
+        [&] { query = analyse_deparsed(definition.owner, definition.shelved_query); });
+    check_no_cycle(relid, query);
+    install_query(relid, query, OldRows::Keep);
+    update_definition(relid, [](Definition &current) { current.shelved_query = nullptr; });
+    table_changed(relid, true);
+}
+
+void discard_rows(Oid relid)
+{
+    lock_exclusively(relid);
+    without_guard(relid, [&] {
+        with_extension_rights([&] { run_unchecked(format("TRUNCATE {}", qualified_name(relid))); });
+    });
+    discard_refresh_state(relid);
+    set_filled(relid, false);
+}
+
+} // namespace dt

@@ -1,0 +1,156 @@
+// A dump holds a dynamic table as a plain table with its rows, a rule with its query, and a guard
+// whose arguments are the definition. pg_restore -j makes the last two in either order, and the
+// table becomes dynamic when both are there.
+#include "commands/restore.h"
+
+#include "catalog/analysis.h"
+#include "catalog/graph.h"
+#include "catalog/guard.h"
+#include "catalog/query.h"
+#include "commands/context.h"
+#include "commands/options.h"
+#include "commands/protect.h"
+#include "commands/reshape.h"
+#include "pg/relation.h"
+#include "refresh/table.h"
+#include "scheduler/status.h"
+
+namespace dt {
+namespace {
+
+// Every dump begins by setting these.
+bool session_is_restoring()
+{
+    return !check_function_bodies && !row_security && !*namespace_search_path;
+}
+
+[[noreturn]] void reject_definition(Oid relid, Text reason)
+{
+    ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+            errmsg("cannot make \"%s\" a dynamic table because %s", get_rel_name(relid), reason),
+            errhint("Use CREATE DYNAMIC TABLE."));
+}
+
+bool has_foreign_key(Relation table)
+{
+    const TriggerDesc *triggers = table->trigdesc;
+    return std::ranges::any_of(
+        std::span(triggers->triggers, triggers->numtriggers),
+        [](const Trigger &trigger) { return RI_FKey_trigger_type(trigger.tgfoid) != 0; });
+}
+
+void check_table(Relation table)
+{
+    const Oid relid = RelationGetRelid(table);
+    if (table->rd_rel->relkind != RELKIND_RELATION || !RelationIsPermanent(table) ||
+        has_superclass(relid) || find_inheritance_children(relid, NoLock) ||
+        has_foreign_key(table) || (table->rd_att->constr && table->rd_att->constr->num_defval > 0))
+        reject_definition(relid, "it is not a plain table");
+}
+
+// Privileges on sources and warehouses come last in a dump. Each refresh checks those.
+void check_definition(const Definition &definition, const Query *query)
+{
+    const Options &options = definition.options;
+    if ((options.lag_kind == LagKind::Interval && !is_valid_lag(options.lag_microseconds)) ||
+        options.max_data_extension_days < 0 ||
+        options.max_data_extension_days > longest_retention ||
+        !IS_VALID_TIMESTAMP(options.schedule_start.value_or(0)))
+        reject_definition(definition.relid, "an option is out of range");
+    if (!std::ranges::equal(definition.settings, pinned_setting_names(), same_text,
+                            &Setting::name) ||
+        !same_text(definition.settings[0].value, pin_search_path(definition.settings[0].value)))
+        reject_definition(definition.relid, "its settings are not those of a definition");
+    if (!query && !definition.shelved_query)
+        reject_definition(definition.relid, "its rule holds no query");
+    if (!query)
+        return;
+    check_query_allowed(query);
+    check_no_cycle(definition.relid, query);
+    if (Text mismatch = column_mismatch(definition.relid, query))
+        reject_definition(definition.relid, mismatch);
+}
+
+void adopt_if_complete(Oid relid)
+{
+    CommandCounterIncrement();
+    if (is_dynamic_table(relid) || !OidIsValid(find_guard(relid)))
+        return;
+    const GuardContents contents = read_guard(relid);
+    const Definition definition = from_properties(relid, contents.properties);
+    if (!definition.shelved_query && !OidIsValid(find_query_rule(relid)))
+        return;
+
+    Relation table = table_open(relid, NoLock);
+    check_table(table);
+    const bool is_empty = RelationGetNumberOfBlocks(table) == 0;
+    table_close(table, NoLock);
+    const Query *query = stored_query(relid);
+    check_definition(definition, query);
+
+    lock_definition(relid);
+    if (query)
+        store_query(relid, query);
+    for (const Grant &grant : contents.grants)
+        set_grant(relid, grant, true);
+    save_definition(definition);
+    // A dump does not tell a table that was never filled from an empty one.
+    if (is_empty && !definition.options.initialize_on_create)
+        set_filled(relid, false);
+    table_restored(relid);
+}
+
+// Runs a statement that makes a rule or a guard. The TRIGGER privilege does not suffice for that,
+// since the definition would run as the table's owner.
+void add_part(const RangeVar *name, const Utility &utility, Proceed proceed)
+{
+    const Oid relid = RangeVarGetRelidExtended(name, ShareUpdateExclusiveLock, 0,
+                                               RangeVarCallbackOwnsRelation, nullptr);
+    proceed(utility);
+    if (RangeVarGetRelid(name, NoLock, false) != relid)
+        reject_definition(relid, "its name has passed to another table");
+    adopt_if_complete(relid);
+}
+
+// A refresh may have made its index again before the dump's turn came.
+bool index_is_back(const IndexStmt *statement)
+{
+    const Oid relid = dynamic_table_named(statement->relation);
+    if (!OidIsValid(relid) || !statement->idxname || !is_owner(relid))
+        return false;
+    LockRelationOid(relid, ShareLock);
+    const Oid index = get_relname_relid(statement->idxname, get_rel_namespace(relid));
+    return OidIsValid(index) && IndexGetRelation(index, true) == relid && is_refresh_index(index);
+}
+
+// Rows that come after the guard, as those of a data-only dump do, replace the table's own.
+void load_rows(Oid relid, const Utility &utility, Proceed proceed)
+{
+    discard_rows(relid);
+    set_filled(relid, true);
+    without_guard(relid, [&] { proceed(utility); });
+    table_restored(relid);
+}
+
+} // namespace
+
+void restore_from_dump(const Utility &utility, Proceed proceed)
+{
+    if (const auto *trigger = utility.statement_if<CreateTrigStmt>(T_CreateTrigStmt)) {
+        if (same_text(trigger->trigname, guard_name))
+            return add_part(trigger->relation, utility, proceed);
+    } else if (const auto *rule = utility.statement_if<RuleStmt>(T_RuleStmt)) {
+        if (same_text(rule->rulename, query_rule_name))
+            return add_part(rule->relation, utility, proceed);
+    } else if (const auto *index = utility.statement_if<IndexStmt>(T_IndexStmt)) {
+        if (session_is_restoring() && index_is_back(index))
+            return;
+    } else if (const auto *copy = utility.statement_if<CopyStmt>(T_CopyStmt)) {
+        if (copy->is_from && session_is_restoring())
+            if (const Oid relid = dynamic_table_named(copy->relation); relid && is_owner(relid))
+                return load_rows(relid, utility, proceed);
+    }
+    proceed(utility);
+}
+
+} // namespace dt

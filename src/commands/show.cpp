@@ -1,0 +1,156 @@
+// What SHOW CREATE TABLE and the view "tables" need from C++.
+#include "catalog/analysis.h"
+#include "catalog/grants.h"
+#include "catalog/properties.h"
+#include "catalog/query.h"
+
+namespace dt {
+namespace {
+
+// The query as it was typed, unless renames have since given that text another meaning.
+Text current_text(const Definition &definition)
+{
+    if (!OidIsValid(find_query_rule(definition.relid)))
+        return definition.text;
+    Text stored = deparse_query(load_query(definition.relid));
+    Text typed = nullptr;
+    ErrorData *error =
+        try_in_subtransaction([&] { typed = deparse_query(analyse_definition(definition)); });
+    if (error && ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
+        ReThrowError(error);
+    return !error && same_text(typed, stored) ? definition.text : stored;
+}
+
+Text assignment(Text name, Text value)
+{
+    return format("{} = {}", quote_identifier(name), quote_literal_cstr(value));
+}
+
+Text column_list(const Vector<DeclaredColumn> &columns)
+{
+    const Vector<Text> entries = columns.map([](const DeclaredColumn &column) {
+        Text name = quote_identifier(column.name);
+        return column.type ? format("{} {}", name, column.type) : name;
+    });
+    return entries.empty() ? "" : format(" ({})", join(entries));
+}
+
+// Whether a new session, and this one, would give a definition the setting anyway.
+bool goes_without_saying(const Setting &setting)
+{
+    return !same_text(setting.name, "search_path") && !same_text(setting.name, "TimeZone") &&
+           same_text(setting.value, GetConfigOption(setting.name, false, false)) &&
+           same_text(setting.value, GetConfigOptionResetString(setting.name));
+}
+
+Vector<Text> with_list(const Definition &definition)
+{
+    const Options &options = definition.options;
+    Vector<Text> entries;
+    if (options.suspended)
+        entries.push_back("auto_refresh_enable = false");
+    if (options.schedule_start)
+        entries.push_back(assignment("incremental_auto_refresh_schd_start_time",
+                                     timestamptz_to_str(*options.schedule_start)));
+    Vector<Setting> settings = definition.settings;
+    settings.extract(goes_without_saying);
+    for (const auto &[name, value] : settings + options.refresh_settings) {
+        Text option = format("refresh_guc_{}", name);
+        entries.push_back(assignment(
+            downcase_identifier(option, static_cast<int>(std::strlen(option)), false, false),
+            value));
+    }
+    return entries;
+}
+
+Vector<Text> clauses(const Definition &definition)
+{
+    const Options &options = definition.options;
+    Vector<Text> lines;
+    if (Text lag = describe_lag(options))
+        lines.push_back(format("TARGET_LAG = {}", options.lag_kind == LagKind::Interval
+                                                      ? quote_literal_cstr(lag)
+                                                      : lag));
+    if (!options.scheduler_enabled)
+        lines.push_back("SCHEDULER = DISABLE");
+    lines.push_back(format("WAREHOUSE = {}", quote_identifier(options.warehouse)));
+    lines.push_back(format("REFRESH_MODE = {}", refresh_mode_name(options.refresh_mode)));
+    if (!options.initialize_on_create)
+        lines.push_back("INITIALIZE = ON_SCHEDULE");
+    if (options.max_data_extension_days != Options().max_data_extension_days)
+        lines.push_back(
+            format("MAX_DATA_EXTENSION_TIME_IN_DAYS = {}", options.max_data_extension_days));
+    if (!options.cluster_by.empty())
+        lines.push_back(format("CLUSTER BY ({})", join(options.cluster_by)));
+    if (Text comment = GetComment(definition.relid, RelationRelationId, 0))
+        lines.push_back(format("COMMENT = {}", quote_literal_cstr(comment)));
+    if (!options.tags.empty())
+        lines.push_back(format("TAG ({})", join(options.tags.map([](const Setting &tag) {
+                                   return assignment(tag.name, tag.value);
+                               }))));
+    lines.push_back(format("WITH ({})", join(with_list(definition), ",\n          ")));
+    return lines;
+}
+
+// Exact for a table that is quick to count, and otherwise the statistics' estimate.
+int64 count_rows(Relation table)
+{
+    constexpr BlockNumber few_blocks = 256;
+    if (RelationGetNumberOfBlocks(table) > few_blocks)
+        return DatumGetInt64(DirectFunctionCall1(pg_stat_get_live_tuples,
+                                                 ObjectIdGetDatum(RelationGetRelid(table))));
+    int64 rows = 0;
+    TupleTableSlot *slot = table_slot_create(table, nullptr);
+    TableScanDesc scan = table_beginscan(table, GetActiveSnapshot(), 0, nullptr);
+    while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
+        rows++;
+    table_endscan(scan);
+    ExecDropSingleTupleTableSlot(slot);
+    return rows;
+}
+
+// Null for a table that is locked, so that the view never waits.
+Datum measure(FunctionCallInfo fcinfo, Callback<int64(Relation)> size_of)
+{
+    const Oid relid = PG_GETARG_OID(0);
+    if (!may_monitor(relid) || !is_dynamic_table(relid) ||
+        !ConditionalLockRelationOid(relid, AccessShareLock))
+        PG_RETURN_NULL();
+    Relation table = try_table_open(relid, NoLock);
+    fcinfo->isnull = !table;
+    const int64 size = table ? size_of(table) : 0;
+    if (table)
+        table_close(table, NoLock);
+    UnlockRelationOid(relid, AccessShareLock);
+    PG_RETURN_INT64(size);
+}
+
+} // namespace
+} // namespace dt
+
+SQL_FUNCTION(dt_get_ddl)
+{
+    using namespace dt;
+    const Definition definition = load_definition(PG_GETARG_OID(0));
+    if (!may_monitor(definition.relid))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for dynamic table %s", get_rel_name(definition.relid)),
+                errhint("Its owner can allow this with GRANT MONITOR ON DYNAMIC TABLE."));
+    PG_RETURN_TEXT_P(
+        cstring_to_text(format("CREATE DYNAMIC TABLE {}{}\n    {}\nAS {}",
+                               qualified_name(definition.relid), column_list(definition.columns),
+                               join(clauses(definition), "\n    "), current_text(definition))));
+}
+
+SQL_FUNCTION(dt_result_rows)
+{
+    return dt::measure(fcinfo, &dt::count_rows);
+}
+
+SQL_FUNCTION(dt_result_bytes)
+{
+    return dt::measure(fcinfo, [](Relation table) {
+        return DatumGetInt64(
+            DirectFunctionCall1(pg_table_size, ObjectIdGetDatum(RelationGetRelid(table))));
+    });
+}

@@ -1,0 +1,39 @@
+CREATE FUNCTION dynamic_table.get_ddl(dynamic_table regclass) RETURNS text
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dt_get_ddl';
+
+CREATE FUNCTION dynamic_table.describe(relation regclass)
+    RETURNS TABLE (name text, type text, nullable boolean, comment text)
+    LANGUAGE sql STABLE STRICT
+BEGIN ATOMIC
+    SELECT attname::text, format_type(atttypid, atttypmod), NOT attnotnull,
+           col_description(attrelid, attnum)
+    FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
+    ORDER BY attnum;
+END;
+
+-- Both are null for a table that is locked, or that the user may not monitor.
+CREATE FUNCTION dynamic_table_state.result_rows(relid oid) RETURNS bigint
+    LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'dt_result_rows';
+CREATE FUNCTION dynamic_table_state.result_bytes(relid oid) RETURNS bigint
+    LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'dt_result_bytes';
+
+CREATE VIEW dynamic_table.tables WITH (security_barrier) AS
+SELECT d.created_on,
+       c.relname::text COLLATE "default" AS name,
+       n.nspname::text COLLATE "default" AS schema_name,
+       format('%I.%I', n.nspname, c.relname) COLLATE "default" AS qualified_name,
+       pg_get_userbyid(c.relowner)::text COLLATE "default" AS owner,
+       dynamic_table_state.result_rows(d.relid) AS rows,
+       dynamic_table_state.result_bytes(d.relid) AS bytes,
+       d.target_lag, s.effective_lag,
+       s.refresh_mode, d.refresh_mode AS requested_refresh_mode, s.refresh_mode_reason,
+       d.warehouse, s.scheduling_state, s.scheduling_reason, s.health,
+       s.data_timestamp, s.oldest_input_timestamp, NULL::timestamptz AS frozen_as_of,
+       s.current_lag, s.next_refresh_at, s.consecutive_failures, s.last_error,
+       NULL::timestamptz AS last_read_on,
+       obj_description(d.relid, 'pg_class') AS comment, d.tags, d.query_text AS text, d.relid
+FROM dynamic_table_state.definitions d
+JOIN dynamic_table_state.table_status() s USING (relid)
+JOIN pg_class c ON c.oid = d.relid
+JOIN pg_namespace n ON n.oid = c.relnamespace;
+GRANT SELECT ON dynamic_table.tables TO PUBLIC;

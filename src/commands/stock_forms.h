@@ -1,0 +1,12 @@
+// The commands on dynamic tables that PostgreSQL's own grammar can spell.
+#pragma once
+
+#include "commands/utility.h"
+
+namespace dt {
+
+// CREATE TABLE ... WITH (dynamic_table.x) AS, ALTER TABLE ... SET or RESET (dynamic_table.x), and
+// REFRESH MATERIALIZED VIEW.
+void run_stock_forms(const Utility &utility, Proceed proceed);
+
+} // namespace dt
