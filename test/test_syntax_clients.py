@@ -127,6 +127,13 @@ def test_positions_count_characters_of_the_whole_string(db, text):
     assert error_of(db, text).position == text.index("fault") + 1
 
 
+@pytest.mark.parametrize("first, second", [("DROP TASK a fault", "SELECT 1 a other"),
+                                           ("SELECT 1 a fault", "DROP TASK a other")])
+def test_the_first_fault_is_the_one_reported(db, first, second):
+    text = f"DESC é; {first}; DESC ü; {second}; DESC ß"
+    assert error_of(db, text).position == text.index("fault") + 1
+
+
 def test_an_error_in_plpgsql_points_into_the_executed_text(db):
     text = "CREATE DYNAMIC TABLE é AS SELECT 1 AS a fault"
     with psycopg.connect(db.dsn) as connection, pytest.raises(psycopg.errors.SyntaxError) as raised:

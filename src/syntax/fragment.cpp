@@ -52,16 +52,17 @@ Tokens without_parentheses(Tokens tokens)
 
 } // namespace
 
-List *parse_in_place(Extent extent, RawParseMode mode)
+List *parse_in_place(Extent extent, RawParseMode mode, std::span<const Extent> gaps)
 {
     // Spaces keep the offsets in bytes. Error positions are in characters, so they need mending.
     char *padded = make_array<char>(extent.end + 1);
     std::memset(padded, ' ', extent.start);
     std::memcpy(padded + extent.start, extent.source + extent.start, extent.end - extent.start);
+    for (const Extent &gap : gaps)
+        std::memset(padded + gap.start, ' ', gap.end - gap.start);
     auto mend_position = [&] {
         if (const int position = geterrposition())
-            errposition(position - extent.start +
-                        pg_mbstrlen_with_len(extent.source, extent.start));
+            error_position(extent.source, pg_mbcharcliplen(padded, extent.end, position - 1));
     };
 
     List *trees = NIL;

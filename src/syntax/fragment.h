@@ -5,9 +5,9 @@
 
 namespace dt::syntax {
 
-// raw_parser() on a part of the source. Locations and error positions count from the source's
-// start.
-List *parse_in_place(Extent extent, RawParseMode mode = RAW_PARSE_DEFAULT);
+// raw_parser() on a part of the source, less some gaps within it. Locations and error positions
+// count from the source's start, so it takes time in proportion to the extent's end.
+List *parse_in_place(Extent extent, RawParseMode mode, std::span<const Extent> gaps = {});
 
 Fragment expression_in(Extent extent);
 Fragment type_in(Extent extent);

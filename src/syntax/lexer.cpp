@@ -56,27 +56,23 @@ void scan(Extent extent, Callback<void(const Token &)> visit)
     core_yyscan_t scanner = scanner_init(extent.text(), &state, &no_keywords, nullptr);
     state.escape_string_warning = false;
 
-    int *scanned = make<int>(extent.start); // not on the stack, since it is read after an error
+    int scanned = extent.start;
     auto visit_all = [&] {
         core_YYSTYPE value;
         int offset = 0;
         while (const int code = core_yylex(&value, &offset, scanner)) {
             const Token token =
                 classify(code, value, state.scanbuf + offset, extent.start + offset);
-            *scanned = token.end;
+            scanned = token.end;
             visit(token);
             CHECK_FOR_INTERRUPTS();
         }
     };
-    auto count_from_source = [&] {
-        if (const int position = geterrposition())
-            errposition(position + pg_mbstrlen_with_len(extent.source, extent.start));
-    };
 
-    if (ErrorData *error = catch_error([&] { amending_errors(count_from_source, visit_all); })) {
+    if (ErrorData *error = catch_error([&] { counting_from(extent, visit_all); })) {
         if (!is_fault_of_text(error))
             ReThrowError(error);
-        visit({TokenKind::invalid, *scanned, extent.end, "", error});
+        visit({TokenKind::invalid, scanned, extent.end, "", error});
     }
     scanner_finish(scanner);
     visit({TokenKind::end, extent.end, extent.end});
@@ -102,6 +98,15 @@ void amending_errors(Callback<void()> amend, Callback<void()> body)
     error_context_stack = &frame;
     body();
     error_context_stack = frame.previous;
+}
+
+void counting_from(Extent extent, Callback<void()> body)
+{
+    auto shift_position = [&] {
+        if (const int position = geterrposition())
+            errposition(position + pg_mbstrlen_with_len(extent.source, extent.start));
+    };
+    amending_errors(shift_position, body);
 }
 
 int error_position(Text source, int location)

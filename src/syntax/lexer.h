@@ -67,6 +67,9 @@ void without_notices(Callback<void()> body);
 // Runs body, and lets amend change any report that it raises, as a context callback can.
 void amending_errors(Callback<void()> amend, Callback<void()> body);
 
+// Runs body, which reads a copy of the extent, and makes its error positions true of the source.
+void counting_from(Extent extent, Callback<void()> body);
+
 // For use in ereport(): points at a byte of the source, which may be null.
 int error_position(Text source, int location);
 

@@ -53,47 +53,54 @@ Vector<Extent> find_ours(Text source)
     return found;
 }
 
+// It reads a copy, so that the cost does not grow with the text before the statement.
 RawStmt *parse_ours(Extent extent)
 {
-    RawStmt *raw = makeNode(RawStmt);
-    without_notices([&] { // the hook's own scan gives them
-        Cursor cursor(extent);
-        const Statement statement = take_statement(cursor);
+    Statement statement = {};
+    counting_from(extent, [&] {
+        Cursor cursor(whole_of(extent.text()));
+        statement = take_statement(cursor);
         cursor.expect_end();
-        raw->stmt = stand_in_for(statement);
-        raw->stmt_location = statement.location;
-        raw->stmt_len = statement.length;
     });
+    statement.source = extent.source;
+    statement.location += extent.start;
+
+    RawStmt *raw = makeNode(RawStmt);
+    raw->stmt = stand_in_for(statement);
+    raw->stmt_location = statement.location;
+    raw->stmt_len = statement.length;
     return raw;
 }
 
-List *parse_ordinary(Extent extent)
+int by_location(const ListCell *left, const ListCell *right)
 {
-    Text first = extent.source + extent.start;
-    if (std::all_of(first, extent.source + extent.end, scanner_isspace))
-        return NIL;
-
-    List *statements = parse_in_place(extent);
-    for (RawStmt *raw : each<RawStmt>(statements)) {
-        // Before version 18, a statement starts where the one before it ended, or else at zero.
-        const int padding = std::max(0, extent.start - raw->stmt_location);
-        raw->stmt_location += padding;
-        if (raw->stmt_len > 0)
-            raw->stmt_len -= padding;
-    }
-    return statements;
+    return lfirst_node(RawStmt, left)->stmt_location - lfirst_node(RawStmt, right)->stmt_location;
 }
 
+// Raises the error of the first statement that has one.
 List *parse_mixed(Text source, const Vector<Extent> &ours)
 {
-    // The stock parser has been this far, and has given its notices.
+    // The stock parser has given its notices up to our first statement, and the hook gives ours.
     List *statements = NIL;
-    without_notices([&] { statements = parse_ordinary({source, 0, ours[0].start}); });
-    for (size_t i = 0; i < ours.size(); i++) {
-        const int next = i + 1 < ours.size() ? ours[i + 1].start : whole_of(source).end;
-        statements = lappend(statements, parse_ours(ours[i]));
-        statements = list_concat(statements, parse_ordinary({source, ours[i].end, next}));
-    }
+    without_notices([&] {
+        statements = parse_in_place({source, 0, ours[0].start}, RAW_PARSE_DEFAULT);
+    });
+
+    Vector<Extent> gaps;
+    ErrorData *error = catch_error([&] {
+        for (const Extent &extent : ours) {
+            without_notices([&] { statements = lappend(statements, parse_ours(extent)); });
+            // The semicolon stays, since it tells PostgreSQL where the next statement starts.
+            gaps.push_back({source, extent.start, extent.end - (source[extent.end - 1] == ';')});
+        }
+    });
+    const int end = error ? ours[gaps.size()].start : whole_of(source).end;
+    List *rest = parse_in_place({source, ours[0].start, end}, RAW_PARSE_DEFAULT, gaps);
+    if (error)
+        ReThrowError(error);
+
+    statements = list_concat(statements, rest);
+    list_sort(statements, by_location);
     return statements;
 }
 
