@@ -1,6 +1,7 @@
 """When the parser bridge goes in, and what is left when it does not."""
 import ctypes
 import platform
+import sys
 from pathlib import Path
 
 import pytest
@@ -75,13 +76,13 @@ def test_it_stays_out_of_a_binary_upgrade(make_cluster):
     assert changed_pages(db) == 0
 
 
-@pytest.mark.skipif(platform.system() != "Linux" or ctypes.CDLL(None).prctl(PR_GET_MDWE, 0, 0, 0, 0),
-                    reason="the kernel cannot deny writable code")
 def test_it_gives_way_where_writable_code_is_denied(make_cluster):
     """The server runs as it does under systemd's MemoryDenyWriteExecute."""
+    if ctypes.CDLL(None).prctl(PR_GET_MDWE, 0, 0, 0, 0) != 0:
+        pytest.skip("the kernel cannot deny writable code")
     cluster = make_cluster()
     cluster.stop()
-    cluster.run("/usr/bin/python3", "-c", f"""if True:
+    cluster.run(sys.executable, "-c", f"""if True:
         import ctypes, os
         assert ctypes.CDLL(None).prctl({PR_SET_MDWE}, 1, 0, 0, 0) == 0
         os.execvp("pg_ctl", ["pg_ctl", "start", "--log={cluster.host}/log"])""")

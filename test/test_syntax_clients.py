@@ -95,7 +95,9 @@ def test_plpgsql_reads_the_rows_of_show(db):
     db.execute("""CREATE FUNCTION names() RETURNS SETOF text LANGUAGE plpgsql AS $$
                   DECLARE shown record;
                   BEGIN
-                      FOR shown IN EXECUTE 'SHOW DYNAMIC TABLES' LOOP RETURN NEXT shown.name; END LOOP;
+                      FOR shown IN EXECUTE 'SHOW DYNAMIC TABLES' LOOP
+                          RETURN NEXT shown.name;
+                      END LOOP;
                   END $$""")
     assert db.rows("SELECT names()") == [("totals",)]
 
@@ -108,7 +110,8 @@ def test_one_string_is_one_transaction(db):
 
 def test_semicolons_within_a_statement_do_not_end_it(db):
     assert db.rows("""
-        CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT 0; SELECT CASE WHEN true THEN 1 END; END;
+        CREATE FUNCTION f() RETURNS int
+            BEGIN ATOMIC SELECT 0; SELECT CASE WHEN true THEN 1 END; END;
         CREATE RULE r AS ON DELETE TO source DO ALSO (NOTIFY a; NOTIFY b);
         SELECT begin atomic FROM (SELECT 1 AS begin) b;
         CREATE DYNAMIC TABLE ";" AS SELECT f(), ';' AS a, $$;$$ AS b -- ;
@@ -155,7 +158,8 @@ def test_the_transactions_state_is_respected(db, opening, code):
 
 def test_a_notice_of_the_scanner_comes_once(db):
     name = "long" * 20
-    db.execute(f"SELECT 1 AS a{name}; CREATE DYNAMIC TABLE b{name} AS SELECT 1; SELECT 1 AS c{name}")
+    db.execute(f"SELECT 1 AS a{name}; CREATE DYNAMIC TABLE b{name} AS SELECT 1;"
+               f"SELECT 1 AS c{name}")
     cut = [notice.split('"')[1][0] for notice in db.connection.notices if "truncated" in notice]
     assert sorted(cut) == ["a", "b", "c"]
 

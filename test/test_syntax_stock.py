@@ -13,7 +13,7 @@ from support.outcome import error_of, parse_error
 SCRIPT = rf"""
 CREATE TABLE task (stream int PRIMARY KEY, warehouse text, dynamic bool, qualify int)
 CREATE TABLE stream (LIKE task); CREATE TABLE dynamic (); CREATE VIEW warehouse AS TABLE task
-INSERT INTO task VALUES (1, 'CREATE DYNAMIC TABLE t; DESC t', true, 2), (2, 'é', NULL, 1) RETURNING *
+INSERT INTO task VALUES (1, 'CREATE DYNAMIC TABLE t; DESC t', true, 2), (2, 'é', 'f', 1) RETURNING *
 SELECT stream, qualify FROM task qualify ORDER BY qualify DESC
 SELECT 1 desc, 2 describe, 3 refresh
 SELECT begin atomic FROM (SELECT 1 AS begin) b; SELECT 2

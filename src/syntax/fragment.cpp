@@ -28,10 +28,12 @@ Node *parse_one_statement(const Cursor &cursor, Tokens tokens)
     List *trees = NIL;
     amending_errors([&] { hint_at_qualify(cursor, tokens); },
                     [&] { trees = parse_quietly(cursor.extent_of(tokens), RAW_PARSE_DEFAULT); });
-    if (list_length(trees) > 1)
-        cursor.fail_at(lsecond_node(RawStmt, trees)->stmt_location,
+    if (list_length(trees) > 1) {
+        const int second = lsecond_node(RawStmt, trees)->stmt_location;
+        cursor.fail_at(std::ranges::lower_bound(tokens, second, {}, &Token::start)->start,
                        "cannot use more than one statement here",
                        "Send the other statements separately.");
+    }
     return linitial_node(RawStmt, trees)->stmt;
 }
 

@@ -73,9 +73,9 @@ class Fuzzer:
             self._db.execute("ROLLBACK")
 
     def _set_lag(self, text: str) -> tuple[Error | None, timedelta | None]:
-        statement = self._db.cursor.mogrify("ALTER DYNAMIC TABLE totals SET TARGET_LAG = %s", [text])
+        quoted = text.replace("'", "''")
         self._db.execute("BEGIN")
-        error = error_of(self._db, statement.decode())
+        error = error_of(self._db, f"ALTER DYNAMIC TABLE totals SET TARGET_LAG = '{quoted}'")
         lag = None if error else self._db.value("""
             SELECT justify_hours(target_lag::interval) FROM dynamic_table.tables
             WHERE name = 'totals' AND target_lag ~ '^[0-9]'""")

@@ -85,7 +85,8 @@ VOCABULARY = sorted({token for rule in RULES.values() for token in tokens_of(rul
 def expand(random: Random, rule: str = "statement") -> list[str]:
     tokens = []
     for token in tokens_of(random.choice(RULES[rule].split("|"))):
-        tokens += expand(random, token[1:-1]) if token[1:-1] in RULES and token[0] == "<" else [token]
+        named = re.fullmatch(r"<(\w+)>", token)
+        tokens += expand(random, named[1]) if named else [token]
     return tokens
 
 
