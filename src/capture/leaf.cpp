@@ -43,6 +43,23 @@ Vector<Leaf> lock_leaves(const Source &source)
     });
 }
 
+std::optional<Vector<AttrNumber>> wanted_columns(Oid leaf, const Vector<Cursor> &cursors)
+{
+    Vector<Oid> lineage = {leaf};
+    if (get_rel_relispartition(leaf))
+        lineage.append(each<Oid>(get_partition_ancestors(leaf)));
+    std::optional<Vector<AttrNumber>> wanted;
+    for (const Cursor &cursor : cursors) {
+        if (!lineage.contains(cursor.source.relid))
+            continue;
+        if (!wanted)
+            wanted.emplace();
+        for (AttrNumber column : leaf_of(cursor.source, leaf).columns)
+            wanted->add(column);
+    }
+    return wanted;
+}
+
 uint64 leaf_shape(const Leaf &leaf)
 {
     Relation table = table_open(leaf.relid, NoLock);

@@ -1,7 +1,7 @@
 // The tables that hold a source's rows: itself, or the partitions at the bottom of its tree.
 #pragma once
 
-#include "capture/source.h"
+#include "capture/cursor.h"
 
 namespace dt {
 
@@ -18,6 +18,9 @@ Leaf leaf_of(const Source &source, Oid leaf);
 
 // In OID order. They and the source are locked in AccessShareLock.
 Vector<Leaf> lock_leaves(const Source &source);
+
+// The columns that cursors read from the leaf, if any reads it, even if it is new to them.
+std::optional<Vector<AttrNumber>> wanted_columns(Oid leaf, const Vector<Cursor> &cursors);
 
 // A hash of the numbers and types of the leaf's columns, or 0 unless they are being captured.
 uint64 leaf_shape(const Leaf &leaf);

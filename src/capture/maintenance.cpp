@@ -4,7 +4,6 @@
 #include "capture/log.h"
 #include "capture/trigger.h"
 #include "capture/usage.h"
-#include "pg/list.h"
 #include "pg/relation.h"
 #include "pg/spi.h"
 
@@ -129,24 +128,6 @@ void trim_logs()
         for (Oid leaf : logged_leaves(snapshot))
             trim_leaf(leaf, horizon, cursors, snapshot);
     });
-}
-
-// The columns that cursors read from the leaf, if any reads it, even if it is new to them.
-std::optional<Vector<AttrNumber>> wanted_columns(Oid leaf, const Vector<Cursor> &cursors)
-{
-    Vector<Oid> lineage = {leaf};
-    if (get_rel_relispartition(leaf))
-        lineage.append(each<Oid>(get_partition_ancestors(leaf)));
-    std::optional<Vector<AttrNumber>> wanted;
-    for (const Cursor &cursor : cursors) {
-        if (!lineage.contains(cursor.source.relid))
-            continue;
-        if (!wanted)
-            wanted.emplace();
-        for (AttrNumber column : leaf_of(cursor.source, leaf).columns)
-            wanted->add(column);
-    }
-    return wanted;
 }
 
 // Whether the leaf captures more than the cursors want, and has done so for a while.

@@ -63,6 +63,17 @@ Vector<Oid> direct_readers(Oid relid, AttrNumber column)
         .filter([](Oid reader) { return is_view(reader) || is_dynamic_table(reader); });
 }
 
+Vector<ColumnUse> columns_used(Oid relid)
+{
+    return catalog_query("SELECT refobjid, refobjsubid FROM pg_depend "
+                         "WHERE classid = 'pg_rewrite'::regclass AND objid = $1 "
+                         "  AND refclassid = 'pg_class'::regclass AND refobjid <> $2",
+                         {find_query_rule(relid), relid})
+        .map([](const ResultRow &row) {
+            return ColumnUse{row.oid(0), static_cast<AttrNumber>(row.integer(1))};
+        });
+}
+
 Vector<Oid> consumers_of(Oid relid)
 {
     Vector<Oid> readers = direct_readers(relid);

@@ -20,6 +20,16 @@ Vector<Oid> consumers_of(Oid relid);
 // The views and dynamic tables whose queries name the relation or, if given, its column.
 Vector<Oid> direct_readers(Oid relid, AttrNumber column = InvalidAttrNumber);
 
+struct ColumnUse {
+    Oid relid;
+    AttrNumber column; // or InvalidAttrNumber, if it uses none
+
+    bool operator==(const ColumnUse &) const = default;
+};
+
+// What a dynamic table's query names; nothing while it is shelved.
+Vector<ColumnUse> columns_used(Oid relid);
+
 // Fails if the dynamic table, given this query, would come to read itself.
 void check_no_cycle(Oid relid, const Query *query);
 

@@ -64,11 +64,16 @@ void release_table(Oid relid)
 void act_on(const Loss &loss)
 {
     if (!loss.query)
-        release_table(loss.relid);
-    else if (relation_exists(loss.relid) && is_dynamic_table(loss.relid) &&
-             !OidIsValid(find_query_rule(loss.relid)) && OidIsValid(find_guard(loss.relid)))
-        update_definition(loss.relid,
-                          [&](Definition &definition) { definition.shelved_query = loss.query; });
+        return release_table(loss.relid);
+    if (!relation_exists(loss.relid) || !is_dynamic_table(loss.relid) ||
+        OidIsValid(find_query_rule(loss.relid)) || !OidIsValid(find_guard(loss.relid)))
+        return;
+    update_definition(loss.relid,
+                      [&](Definition &definition) { definition.shelved_query = loss.query; });
+    ereport(NOTICE,
+            errmsg("dynamic table \"%s\" keeps its rows, but cannot be refreshed",
+                   get_rel_name(loss.relid)),
+            errhint("Bring back what its query reads, or change the query."));
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "commands/protect.h"
 #include "commands/rename.h"
 #include "commands/restore.h"
+#include "commands/source_ddl.h"
 #include "commands/stock_forms.h"
 #include "pg/extension.h"
 
@@ -14,8 +15,7 @@ namespace {
 // From the outermost to the innermost.
 constexpr UtilityHandler handlers[] = {
     run_carried_statement, run_stock_forms, restore_from_dump, protect_results,
-    follow_drops,          follow_renames,  follow_roles,
-    // Handlers for DDL on sources belong here.
+    follow_drops,          follow_renames,  follow_roles,      follow_sources,
 };
 
 bool preloaded = false;

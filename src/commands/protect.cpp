@@ -3,6 +3,7 @@
 #include "catalog/guard.h"
 #include "catalog/query.h"
 #include "commands/context.h"
+#include "commands/source_ddl_tracking.h"
 #include "pg/relation.h"
 #include "refresh/table.h"
 #include "scheduler/status.h"
@@ -93,7 +94,8 @@ void protect_results(const Utility &utility, Proceed proceed)
     } else if (const auto *rename = utility.statement_if<RenameStmt>(T_RenameStmt)) {
         check_rename(rename);
     } else if (const auto *trigger = utility.statement_if<CreateTrigStmt>(T_CreateTrigStmt)) {
-        refuse(dynamic_table_named(trigger->relation), "create a trigger on", trigger_hint);
+        if (!is_tracking_permit(trigger))
+            refuse(dynamic_table_named(trigger->relation), "create a trigger on", trigger_hint);
     } else if (const auto *rule = utility.statement_if<RuleStmt>(T_RuleStmt)) {
         refuse(dynamic_table_named(rule->relation), "create a rule on", trigger_hint);
     }

@@ -9,6 +9,7 @@
 #include "commands/context.h"
 #include "commands/dependents.h"
 #include "commands/protect.h"
+#include "commands/source_ddl_columns.h"
 #include "pg/relation.h"
 #include "refresh/table.h"
 #include "scheduler/status.h"
@@ -191,9 +192,12 @@ void install_query(Oid relid, const Query *query, OldRows old_rows)
 {
     check_stack_depth();
     lock_for_change(relid);
-    if (const Reshaping plan = plan_reshaping(relid, query); !plan.changes_nothing())
+    const Reshaping plan = plan_reshaping(relid, query);
+    if (!plan.changes_nothing())
         reshape(plan, old_rows);
     store_query(relid, query);
+    if (!plan.appended.empty())
+        expand_stars(star_readers(relid));
 }
 
 void reinstall_query(Oid relid)

@@ -1,0 +1,30 @@
+#include "capture/alteration.h"
+
+#include "capture/cursor.h"
+#include "capture/leaf.h"
+#include "capture/log.h"
+#include "capture/trigger.h"
+
+namespace dt {
+
+void note_unlogged_change(Oid relid, AttrNumber column)
+{
+    LockRelationOid(relid, AccessShareLock);
+    if (OidIsValid(find_capture(relid).row_trigger))
+        log_gap(relid, Gap::Rewritten, column);
+}
+
+void track_new_partition(Oid partition)
+{
+    // The snapshot may have missed writes to it, which track_source() knows how to tell.
+    if (IsolationUsesXactSnapshot() || !OidIsValid(log_relation()))
+        return;
+    const Vector<Cursor> cursors = load_all_cursors();
+    for (Oid leaf : leaf_relations(partition, ShareRowExclusiveLock))
+        if (const auto wanted = wanted_columns(leaf, cursors);
+            wanted && get_rel_relkind(leaf) == RELKIND_RELATION &&
+            !find_capture(leaf).covers(*wanted))
+            extend_capture(leaf, *wanted);
+}
+
+} // namespace dt

@@ -1,0 +1,12 @@
+// What becomes of dynamic tables when their sources change shape.
+#pragma once
+
+#include "commands/utility.h"
+
+namespace dt {
+
+// Lets columns be retyped under a query, adds new ones to the queries that say "*", follows
+// renames, tracks new partitions, and runs ALTER TABLE ... SET (dynamic_table.change_tracking).
+void follow_sources(const Utility &utility, Proceed proceed);
+
+} // namespace dt

@@ -1,0 +1,103 @@
+#include "commands/source_ddl_columns.h"
+
+#include "catalog/analysis.h"
+#include "catalog/graph.h"
+#include "catalog/query.h"
+#include "commands/context.h"
+#include "commands/reshape.h"
+#include "commands/source_ddl_text.h"
+#include "pg/relation.h"
+#include "scheduler/status.h"
+
+namespace dt {
+namespace {
+
+// The text's names are looked up afresh, and must not have come to mean something else.
+void check_same_inputs(Oid table, const Vector<ColumnUse> &before)
+{
+    const Vector<ColumnUse> after = columns_used(table);
+    auto was_read = [&](const ColumnUse &use) {
+        return before.any([&](const ColumnUse &old) { return old.relid == use.relid; });
+    };
+    auto is_read = [&](const ColumnUse &use) { return !use.column || after.contains(use); };
+    if (!after.all(was_read) || !before.all(is_read))
+        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                errmsg("the names in its query now find other tables or columns"));
+}
+
+void install_text(Oid table, const Query *query, const Vector<ColumnUse> &before)
+{
+    check_no_cycle(table, query);
+    install_query(table, query, OldRows::Keep);
+    check_same_inputs(table, before);
+    update_definition(table, [](Definition &definition) { definition.shelved_query = nullptr; });
+    table_changed(table, true);
+}
+
+void expand_star(Oid table)
+{
+    const Query *query = analyse_definition(load_definition(table));
+    if (query_outputs(query).size() <= live_columns(table).size())
+        return;
+    lock_for_change(table);
+    install_text(table, query, columns_used(table));
+}
+
+void warn(Oid table, Text consequence, const ErrorData *cause)
+{
+    ereport(WARNING, errcode(cause->sqlerrcode),
+            errmsg("dynamic table \"%s\" %s", get_rel_name(table), consequence),
+            errdetail("The cause is: %s.", cause->message),
+            errhint("Change the table with ALTER DYNAMIC TABLE ... AS query."));
+}
+
+struct Released {
+    Oid table;
+    Vector<ColumnUse> columns;
+};
+
+// The text comes first, since the shelved query has the casts that the old types needed.
+ErrorData *try_to_reinstall(const Released &released)
+{
+    const Oid table = released.table;
+    if (!try_for_consumer([&] {
+            install_text(table, analyse_definition(load_definition(table)), released.columns);
+        }))
+        return nullptr;
+    return try_for_consumer([&] { reinstall_query(table); });
+}
+
+} // namespace
+
+Vector<Oid> star_readers(Oid relid)
+{
+    return direct_readers(relid).filter(
+        [](Oid reader) { return is_dynamic_table(reader) && has_star(load_definition(reader)); });
+}
+
+void expand_stars(const Vector<Oid> &tables)
+{
+    for (Oid table : tables)
+        if (OidIsValid(find_query_rule(table)))
+            if (const ErrorData *error = try_for_consumer([&] { expand_star(table); }))
+                warn(table, "keeps its old columns", error);
+}
+
+void releasing_columns(const Vector<Oid> &tables, Callback<void()> change)
+{
+    Vector<Released> waiting;
+    for (Oid table : tables) {
+        lock_for_change(table);
+        waiting.push_back({table, columns_used(table)});
+        shelve_query(table);
+    }
+    change();
+    CommandCounterIncrement();
+
+    // One may need another's new columns, and so succeed at a second attempt.
+    for (const Released &released : waiting.filter(try_to_reinstall))
+        if (const ErrorData *error = try_to_reinstall(released))
+            warn(released.table, "keeps its rows, but cannot be refreshed", error);
+}
+
+} // namespace dt

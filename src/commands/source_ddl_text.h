@@ -1,0 +1,40 @@
+// A query's text is analysed again when its sources gain columns or change their types. So it must
+// go on meaning the same when they are renamed.
+#pragma once
+
+#include "catalog/definition.h"
+
+namespace dt {
+
+// Whether the text has a "*" that stands for columns.
+bool has_star(const Definition &definition);
+
+// What the text calls a column.
+struct ColumnName {
+    AttrNumber number;
+    Text name;
+};
+
+// A place where the text names a relation.
+struct Mention {
+    const RangeVar *name;
+    Oid relid;
+    Vector<ColumnName> columns; // those that the text relies on
+};
+
+struct Reading {
+    Definition definition;
+    Vector<Mention> mentions; // from the last to the first
+};
+
+// Call it before relations are renamed or moved, or their columns renamed or dropped.
+Vector<Reading> read_texts(const Vector<Oid> &tables);
+
+// Where a text no longer finds what it did, "FROM old" becomes "FROM s.new AS old (column, ...)".
+void update_texts(const Vector<Reading> &readings);
+
+// Runs body in a subtransaction, and returns the error if it fails because of a dynamic table's
+// query or rows. Those must not stop a change to a source; a time-out or a full disk does.
+ErrorData *try_for_consumer(Callback<void()> body);
+
+} // namespace dt
