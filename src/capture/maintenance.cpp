@@ -29,6 +29,8 @@ bool is_past_retention(const Cursor &cursor)
     with_latest_snapshot([&](Snapshot snapshot) {
         for (Oid leaf : cursor.leaves)
             scan_unread(leaf, cursor.position, snapshot, [&](const LogEntry &entry) {
+                if (entry.changes == 0)
+                    return true;
                 oldest = std::min(oldest, entry.logged_at);
                 return false;
             });

@@ -42,7 +42,8 @@ Usage measure_usage(const Cursor &cursor)
     auto add = [&](const LogEntry &entry) {
         usage.changes += entry.changes;
         usage.bytes += static_cast<int64>(toast_raw_datum_size(entry.batch) - VARHDRSZ);
-        usage.oldest = std::min(usage.oldest.value_or(DT_NOEND), entry.logged_at);
+        if (entry.changes > 0)
+            usage.oldest = std::min(usage.oldest.value_or(DT_NOEND), entry.logged_at);
         return true;
     };
     with_latest_snapshot([&](Snapshot snapshot) {
