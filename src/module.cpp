@@ -3,6 +3,7 @@
 #include "capture/maintenance.h"
 #include "capture/writer.h"
 #include "commands/utility.h"
+#include "scheduler/settings.h"
 #include "syntax/parse.h"
 
 extern "C" {
@@ -18,5 +19,6 @@ void _PG_init(void)
     dt::init_maintenance();
     dt::syntax::install_bridge();
     dt::install_utility_hook();
+    dt::init_scheduler();
     MarkGUCPrefixReserved("dynamic_table");
 }

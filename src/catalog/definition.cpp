@@ -64,7 +64,7 @@ bool is_dynamic_table(Oid relid)
     return found;
 }
 
-Definition load_definition(Oid relid)
+std::optional<Definition> find_definition(Oid relid)
 {
     Vector<Text> texts;
     if (relation_exists(relid))
@@ -73,8 +73,16 @@ Definition load_definition(Oid relid)
             texts = array_texts(heap_getattr(tuple, properties_column, desc, &is_null));
         });
     if (texts.empty())
-        reject_as_not_dynamic(relid);
+        return std::nullopt;
     return from_properties(relid, pair_up(texts));
+}
+
+Definition load_definition(Oid relid)
+{
+    std::optional<Definition> definition = find_definition(relid);
+    if (!definition)
+        reject_as_not_dynamic(relid);
+    return std::move(*definition);
 }
 
 void reject_as_not_dynamic(Oid relid)

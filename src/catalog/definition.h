@@ -50,6 +50,9 @@ bool is_dynamic_table(Oid relid);
 // The latest committed definition, or this transaction's own. Fails for any other relation.
 Definition load_definition(Oid relid);
 
+// The same, or nothing. For callers that hold no lock on the table.
+std::optional<Definition> find_definition(Oid relid);
+
 [[noreturn]] void reject_as_not_dynamic(Oid relid);
 
 // Every dynamic table of this database, in OID order. It locks none of them.

@@ -12,6 +12,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -53,6 +54,7 @@ extern "C" {
 #include <catalog/pg_depend.h>
 #include <catalog/pg_enum.h>
 #include <catalog/pg_extension.h>
+#include <catalog/pg_foreign_server.h>
 #include <catalog/pg_inherits.h>
 #include <catalog/pg_language.h>
 #include <catalog/pg_namespace.h>
@@ -68,6 +70,7 @@ extern "C" {
 #include <commands/dbcommands.h>
 #include <commands/defrem.h>
 #include <commands/extension.h>
+#include <commands/sequence.h>
 #include <commands/tablecmds.h>
 #include <commands/trigger.h>
 #include <commands/vacuum.h>
@@ -78,7 +81,9 @@ extern "C" {
 #include <executor/spi.h>
 #include <executor/tstoreReceiver.h>
 #include <fmgr.h>
+#include <foreign/foreign.h>
 #include <funcapi.h>
+#include <lib/dshash.h>
 #include <lib/stringinfo.h>
 #include <mb/pg_wchar.h>
 #include <miscadmin.h>
@@ -109,6 +114,7 @@ extern "C" {
 #include <rewrite/rewriteManip.h>
 #include <rewrite/rewriteSupport.h>
 #include <storage/bufmgr.h>
+#include <storage/fd.h>
 #include <storage/ipc.h>
 #include <storage/latch.h>
 #include <storage/lmgr.h>
@@ -116,6 +122,8 @@ extern "C" {
 #include <storage/proc.h>
 #include <storage/procarray.h>
 #include <storage/shmem.h>
+#include <storage/sinval.h>
+#include <storage/spin.h>
 #include <tcop/pquery.h>
 #include <tcop/tcopprot.h>
 #include <tcop/utility.h>
@@ -129,6 +137,7 @@ extern "C" {
 #include <utils/guc.h>
 #include <utils/hsearch.h>
 #include <utils/inval.h>
+#include <utils/json.h>
 #include <utils/lsyscache.h>
 #include <utils/memutils.h>
 #include <utils/numeric.h>
@@ -140,6 +149,7 @@ extern "C" {
 #include <utils/ruleutils.h>
 #include <utils/snapmgr.h>
 #include <utils/syscache.h>
+#include <utils/timeout.h>
 #include <utils/timestamp.h>
 #include <utils/tuplesort.h>
 #include <utils/tuplestore.h>

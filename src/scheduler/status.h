@@ -8,6 +8,10 @@
 
 namespace dt {
 
+// After anything that the scheduler must hear of, such as a change to a warehouse or the start of
+// tracking. It starts this database's scheduler if need be. The calls below include it.
+void schedule_changed();
+
 // After CREATE, a replacement, or any change of options (SUSPEND too), once the definition and the
 // query are stored, and before any first refresh. Warns if a scheduled table reads a manual one.
 // It assesses the query only if it is new, so SUSPEND works while a source is missing or locked.

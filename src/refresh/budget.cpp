@@ -1,0 +1,218 @@
+#include "refresh/budget.h"
+
+#include "pg/shared_memory.h"
+#include "refresh/progress.h"
+#include "refresh/warehouse.h"
+
+namespace dt {
+namespace {
+
+struct Resources {
+    int memory_kb = 0;
+    int parallel_workers = 0;
+};
+
+// A parallel worker is worth starting for about this much input.
+constexpr double bytes_per_worker = 64 * 1024 * 1024;
+
+Resources serverless_cap = {512 * 1024, 4};
+Resources *serverless_in_use;
+LWLock *serverless_lock;
+Resources my_share;
+
+constexpr SharedArea area = {"dynamic_table serverless", [] { return sizeof(Resources); },
+                             [](LWLock *lock) {
+                                 serverless_in_use = attach_shared<Resources>(area.name);
+                                 serverless_lock = lock;
+                             }};
+
+std::optional<TimeoutId> timeout;
+int time_limit_ms;
+volatile sig_atomic_t timed_out;
+
+void start_timer(int milliseconds)
+{
+    if (!timeout)
+        timeout = RegisterTimeout(USER_TIMEOUT, [] {
+            timed_out = true;
+            QueryCancelPending = true;
+            InterruptPending = true;
+        });
+    time_limit_ms = milliseconds;
+    enable_timeout_after(*timeout, milliseconds);
+}
+
+// One refresh gets at most half of each cap, and never less memory than it would have had anyway.
+bool take_serverless_share(double bytes)
+{
+    if (!serverless_lock)
+        return false;
+    const double memory =
+        std::max<double>(work_mem, std::min(bytes / 1024, serverless_cap.memory_kb / 2.0));
+    const double workers =
+        std::min(bytes / bytes_per_worker, (serverless_cap.parallel_workers + 1) / 2.0);
+    return with_lock(serverless_lock, LW_EXCLUSIVE, [&] {
+        Resources &used = *serverless_in_use;
+        const int memory_left = serverless_cap.memory_kb - used.memory_kb;
+        const int workers_left =
+            std::max(0, serverless_cap.parallel_workers - used.parallel_workers);
+        if (memory_left < work_mem)
+            return false;
+        my_share = {std::min(static_cast<int>(memory), memory_left),
+                    std::min(static_cast<int>(workers), workers_left)};
+        used.memory_kb += my_share.memory_kb;
+        used.parallel_workers += my_share.parallel_workers;
+        return true;
+    });
+}
+
+void return_serverless_share()
+{
+    if (my_share.memory_kb == 0)
+        return;
+    with_lock(serverless_lock, LW_EXCLUSIVE, [] {
+        serverless_in_use->memory_kb -= my_share.memory_kb;
+        serverless_in_use->parallel_workers -= my_share.parallel_workers;
+    });
+    my_share = {};
+}
+
+// A turn is a lock, so that waiting for one shows in pg_locks and takes part in deadlock detection.
+LOCKTAG take_turn(const Warehouse &warehouse)
+{
+    const auto turn = [&](int number) {
+        LOCKTAG tag;
+        SET_LOCKTAG_OBJECT(tag, MyDatabaseId, ForeignServerRelationId, warehouse.oid, number + 1);
+        return tag;
+    };
+    for (int number = 0; number < warehouse.max_concurrency; number++)
+        if (const LOCKTAG tag = turn(number);
+            LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL)
+            return tag;
+    report_phase("waiting for warehouse");
+    const LOCKTAG tag = turn(MyProcPid % warehouse.max_concurrency);
+    LockAcquire(&tag, ExclusiveLock, false, false);
+    return tag;
+}
+
+Warehouse open_warehouse(Text name)
+{
+    const std::optional<Warehouse> warehouse = find_warehouse(name);
+    if (!warehouse)
+        reject_missing_warehouse(name);
+    if (warehouse->suspended)
+        ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+                errmsg("warehouse \"%s\" is suspended", name),
+                errhint("Resume it with ALTER WAREHOUSE %s RESUME, or use another.",
+                        quote_identifier(name)));
+    return *warehouse;
+}
+
+bool is_requested(const BudgetRequest &request, Text name)
+{
+    return std::ranges::any_of(request.settings, [&](const Setting &setting) {
+        return pg_strcasecmp(setting.name, name) == 0;
+    });
+}
+
+// Runs body with the resources, or with the request's own settings where those are allowed.
+void with_resources(const BudgetRequest &request, Resources resources, bool is_limit,
+                    Callback<void()> body)
+{
+    Vector<Setting> settings;
+    const auto grant = [&](Text name, int current, int amount) {
+        const bool keep = is_requested(request, name) && (!is_limit || current < amount);
+        if (!keep && current != amount)
+            settings.push_back({name, format("{}", amount)});
+    };
+    grant("work_mem", work_mem, resources.memory_kb);
+    grant("max_parallel_workers_per_gather", max_parallel_workers_per_gather,
+          resources.parallel_workers);
+    if (is_limit) {
+        grant("maintenance_work_mem", maintenance_work_mem, resources.memory_kb);
+        grant("max_parallel_maintenance_workers", max_parallel_maintenance_workers,
+              resources.parallel_workers);
+        if (is_requested(request, "hash_mem_multiplier") && hash_mem_multiplier > 2)
+            settings.push_back({"hash_mem_multiplier", "2"});
+    }
+    with_settings(settings, body);
+}
+
+void run_in_warehouse(const BudgetRequest &request, Callback<void(Text)> body)
+{
+    // PostgreSQL starts its own timer only as a client's statement begins.
+    int limit_ms = is_requested(request, "statement_timeout") ? StatementTimeout : 0;
+    Text name = request.warehouse;
+    const auto run = [&] {
+        if (limit_ms > 0)
+            start_timer(limit_ms);
+        body(name);
+    };
+
+    if (!is_built_in_warehouse(name)) {
+        const Warehouse warehouse = open_warehouse(name);
+        const int most_ms = warehouse.timeout_seconds * 1000;
+        if (most_ms > 0 && (limit_ms == 0 || most_ms < limit_ms))
+            limit_ms = most_ms;
+        const LOCKTAG turn = take_turn(warehouse);
+        with_resources(request, {warehouse.size->memory_kb, warehouse.size->parallel_workers}, true,
+                       run);
+        LockRelease(&turn, ExclusiveLock, false);
+    } else if (same_text(name, serverless_warehouse) &&
+               take_serverless_share(request.estimate_work())) {
+        with_resources(request, my_share, false, run);
+    } else {
+        name = local_warehouse;
+        run();
+    }
+}
+
+} // namespace
+
+void with_budget(const BudgetRequest &request, Callback<void(Text warehouse)> body)
+{
+    const auto run = [&] { run_in_warehouse(request, body); };
+    if (request.settings.empty())
+        run();
+    else
+        with_owner(request.owner, [&] { with_settings(request.settings, run); });
+    if (timeout)
+        disable_timeout(*timeout, false);
+    // Time may have run out since the last check.
+    CHECK_FOR_INTERRUPTS();
+    release_budget(nullptr);
+}
+
+bool release_budget(ErrorData *error)
+{
+    if (timeout)
+        disable_timeout(*timeout, false);
+    return_serverless_share();
+    const bool was_timed_out = timed_out;
+    timed_out = false;
+    if (!was_timed_out || !error)
+        return false;
+    if (error->sqlerrcode != ERRCODE_QUERY_CANCELED) {
+        QueryCancelPending = false;
+        return false;
+    }
+    error->message = psprintf("canceling refresh due to statement timeout of %d ms", time_limit_ms);
+    error->hint = pstrdup("Raise the warehouse's STATEMENT_TIMEOUT_IN_SECONDS, or use another.");
+    return true;
+}
+
+void init_budgets()
+{
+    DefineCustomIntVariable("dynamic_table.serverless_memory",
+                            "Sets the work_mem that all serverless refreshes may have together.",
+                            nullptr, &serverless_cap.memory_kb, serverless_cap.memory_kb, 0,
+                            MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "dynamic_table.serverless_parallel_workers",
+        "Sets the parallel workers that all serverless refreshes may have together.", nullptr,
+        &serverless_cap.parallel_workers, serverless_cap.parallel_workers, 0, 1024, PGC_SIGHUP, 0,
+        nullptr, nullptr, nullptr);
+    add_shared_area(area);
+}
+
+} // namespace dt

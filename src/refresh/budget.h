@@ -1,0 +1,28 @@
+// Holding a piece of work to what its warehouse allows. A process has one budget at a time.
+#pragma once
+
+#include "pg/scope.h"
+
+namespace dt {
+
+struct BudgetRequest {
+    Text warehouse;
+    Oid owner;
+    // Applied with the owner's rights. They can't take the work past a named warehouse's limits.
+    std::span<const Setting> settings;
+    // The bytes that the work will read. Only "serverless" asks.
+    Callback<double()> estimate_work;
+};
+
+// Waits for a turn in the warehouse, and runs body within its memory, parallel workers and time.
+// Body gets the name of the warehouse that is really used.
+void with_budget(const BudgetRequest &request, Callback<void(Text warehouse)> body);
+
+// Gives back what with_budget() held when it failed. If that was for want of time, it rewords the
+// error, which would read as a user's cancel, and returns true.
+bool release_budget(ErrorData *error);
+
+// Defines the settings of "serverless", and asks for shared memory.
+void init_budgets();
+
+} // namespace dt

@@ -1,0 +1,136 @@
+#include "refresh/history.h"
+
+#include "pg/extension.h"
+#include "pg/result_set.h"
+
+namespace dt {
+namespace {
+
+Oid state_relation(Text name)
+{
+    const Oid relid = find_state_relation(name);
+    if (!OidIsValid(relid))
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("relation \"%s.%s\" does not exist", state_schema, name));
+    return relid;
+}
+
+// Inserts the row, or replaces the one at a valid location.
+void write_row(Text name, ItemPointerData location, Callback<HeapTuple(TupleDesc)> form)
+{
+    Relation table = table_open(state_relation(name), RowExclusiveLock);
+    HeapTuple row = form(RelationGetDescr(table));
+    if (ItemPointerIsValid(&location))
+        CatalogTupleUpdate(table, &location, row);
+    else
+        CatalogTupleInsert(table, row);
+    table_close(table, NoLock);
+}
+
+LastRefresh read_last_refresh(HeapTuple tuple, TupleDesc desc)
+{
+    ResultRow row;
+    for (int i = 1; i <= desc->natts; i++) {
+        NullableDatum column = {};
+        column.value = heap_getattr(tuple, i, desc, &column.isnull);
+        row.columns.push_back(column);
+    }
+    return {row.oid(0),    row.bigint(1), row.timestamp(2), row.timestamp(3),
+            row.bigint(4), row.text(5),   tuple->t_self};
+}
+
+Text action_name(RefreshAction action)
+{
+    static constexpr Text names[] = {"NO_DATA", "INCREMENTAL", "FULL", "REINITIALIZE"};
+    return names[static_cast<int>(action)];
+}
+
+} // namespace
+
+Text state_name(RefreshState state)
+{
+    static constexpr Text names[] = {"SUCCEEDED", "FAILED", "CANCELLED", "UPSTREAM_FAILED"};
+    return names[static_cast<int>(state)];
+}
+
+Text trigger_name(RefreshTrigger trigger)
+{
+    static constexpr Text names[] = {"CREATION", "MANUAL", "SCHEDULED"};
+    return names[static_cast<int>(trigger)];
+}
+
+int64 next_refresh_id()
+{
+    return nextval_internal(state_relation("refresh_ids"), false);
+}
+
+HeapTuple form_history_row(const HistoryEntry &entry, TupleDesc desc)
+{
+    const bool succeeded = entry.state == RefreshState::Succeeded;
+    const RefreshOutcome &outcome = entry.outcome;
+    const Text code = succeeded ? nullptr : unpack_sql_state(entry.error_code);
+    return form_row(
+        desc, {entry.refresh_id, entry.relid, state_name(entry.state), code, entry.error_message,
+               succeeded ? action_name(outcome.action) : nullptr, outcome.reason,
+               trigger_name(entry.trigger), Argument::timestamp(entry.data_timestamp),
+               Argument::timestamp(entry.start_time), Argument::timestamp(entry.end_time),
+               entry.warehouse, outcome.changes_read, outcome.rows_inserted, outcome.rows_updated,
+               outcome.rows_deleted});
+}
+
+void add_to_history(const HistoryEntry &entry)
+{
+    write_row("history", {}, [&](TupleDesc desc) { return form_history_row(entry, desc); });
+}
+
+LastRefresh load_last_refresh(Oid relid, Snapshot snapshot)
+{
+    Relation table = table_open(state_relation("last_refreshes"), AccessShareLock);
+    snapshot = RegisterSnapshot(snapshot ? snapshot : GetLatestSnapshot());
+    ScanKeyData key;
+    ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
+    SysScanDesc scan =
+        systable_beginscan(table, RelationGetPrimaryKeyIndex(table), true, snapshot, 1, &key);
+    HeapTuple tuple = systable_getnext(scan);
+    const LastRefresh last =
+        tuple ? read_last_refresh(tuple, RelationGetDescr(table)) : LastRefresh{relid};
+    systable_endscan(scan);
+    UnregisterSnapshot(snapshot);
+    table_close(table, AccessShareLock);
+    return last;
+}
+
+void save_last_refresh(const LastRefresh &last)
+{
+    write_row("last_refreshes", last.location, [&](TupleDesc desc) {
+        return form_row(desc,
+                        {last.relid, last.refresh_id, Argument::timestamp(last.data_timestamp),
+                         Argument::timestamp(last.manual_input_timestamp), last.duration,
+                         last.full_reason});
+    });
+    CommandCounterIncrement();
+}
+
+void forget_history(Oid relid)
+{
+    catalog_query("DELETE FROM dynamic_table_state.last_refreshes WHERE relid = $1", {relid});
+    catalog_query("DELETE FROM dynamic_table_state.failures WHERE relid = $1", {relid});
+    catalog_query("DELETE FROM dynamic_table_state.history WHERE relid = $1", {relid});
+}
+
+bool trim_history(TimestampTz before)
+{
+    // Ids rise with time, so the oldest entry tells whether there is anything to do.
+    const auto oldest = catalog_query(
+        "SELECT end_time FROM dynamic_table_state.history ORDER BY refresh_id LIMIT 1");
+    if (oldest.empty() || oldest[0].timestamp(0) >= before)
+        return false;
+    catalog_query("DELETE FROM dynamic_table_state.history"
+                  " WHERE end_time < $1 AND refresh_id = ANY (ARRAY("
+                  "   SELECT refresh_id FROM dynamic_table_state.history"
+                  "   ORDER BY refresh_id LIMIT 2000))",
+                  {Argument::timestamp(before)});
+    return true;
+}
+
+} // namespace dt

@@ -1,0 +1,54 @@
+// The durable record of refreshes. Every refresh comes through here, so it writes without SQL.
+#pragma once
+
+#include "refresh/run.h"
+#include "refresh/table.h"
+
+namespace dt {
+
+enum class RefreshState { Succeeded, Failed, Cancelled, UpstreamFailed };
+
+struct HistoryEntry {
+    int64 refresh_id = 0;
+    Oid relid = InvalidOid;
+    RefreshState state = RefreshState::Succeeded;
+    int error_code = 0;
+    Text error_message = nullptr;
+    RefreshOutcome outcome;
+    RefreshTrigger trigger = RefreshTrigger::Manual;
+    std::optional<TimestampTz> data_timestamp;
+    TimestampTz start_time = 0;
+    TimestampTz end_time = 0;
+    Text warehouse = nullptr;
+};
+
+// A row of last_refreshes; see history.sql.
+struct LastRefresh {
+    Oid relid = InvalidOid;
+    int64 refresh_id = 0;
+    std::optional<TimestampTz> data_timestamp;
+    std::optional<TimestampTz> manual_input_timestamp;
+    int64 duration = 0;
+    Text full_reason = nullptr;
+    ItemPointerData location = {}; // invalid if the table has no row
+};
+
+Text state_name(RefreshState state);
+Text trigger_name(RefreshTrigger trigger);
+
+int64 next_refresh_id();
+HeapTuple form_history_row(const HistoryEntry &entry, TupleDesc desc);
+void add_to_history(const HistoryEntry &entry);
+
+// Under the latest snapshot, unless one is given.
+LastRefresh load_last_refresh(Oid relid, Snapshot snapshot = InvalidSnapshot);
+
+// The caller has locked out refreshes since it loaded the row.
+void save_last_refresh(const LastRefresh &last);
+
+void forget_history(Oid relid);
+
+// Removes some of the entries that ended before the time, and returns whether more may be left.
+bool trim_history(TimestampTz before);
+
+} // namespace dt

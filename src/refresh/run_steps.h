@@ -1,0 +1,62 @@
+// The inside of a run, for run_refresh() and for the scheduler's workers.
+#pragma once
+
+#include "refresh/history.h"
+#include "refresh/pipeline.h"
+
+namespace dt {
+
+// One table's part in a run.
+struct Step {
+    const PipelineNode *node = nullptr;
+    bool is_named = false; // by the request, rather than pulled along
+    TableInputs inputs;
+    LastRefresh last;
+    HistoryEntry entry;
+
+    Oid relid() const { return entry.relid; }
+};
+
+class Run {
+public:
+    // The observer hears of each step that the run turns to. Both must outlive the run.
+    Run(const RunRequest &request, Callback<void(const Step &)> observer);
+
+    // Locks the tables and their inputs, and starts any tracking that is missing.
+    void prepare();
+
+    // Takes the snapshot, refreshes the tables, and records that in the history. A scheduled
+    // refresh that finds no change is recorded only for the tables listed.
+    void refresh(const Vector<Oid> &always_recorded = {});
+
+    // Calls body, which runs the two above, and cleans up. If it fails, returns the error, and the
+    // caller must abort the transaction or throw it again.
+    ErrorData *attempt(Callback<void()> body);
+
+    // Upstream first.
+    const Vector<Step> &steps() const { return steps_; }
+
+    // After a failed attempt: the history entry of the table at fault, if one was.
+    const std::optional<HistoryEntry> &failure() const { return failure_; }
+
+private:
+    bool is_scheduled() const { return request_.trigger == RefreshTrigger::Scheduled; }
+    void plan_steps(const Vector<const PipelineNode *> &pipeline);
+    void turn_to(Step &step, Text phase);
+    void lock_tables();
+    void lock_sources(Step &step);
+    TimestampTz take_snapshot();
+    void refresh_step(Step &step);
+    void record_step(Step &step, bool always);
+
+    const RunRequest &request_;
+    Callback<void(const Step &)> observer_;
+    Vector<Step> steps_;
+    Step *current_ = nullptr;
+    std::optional<HistoryEntry> failure_;
+};
+
+// The entry of a table that could not be refreshed because of another's failure.
+HistoryEntry upstream_failure(Oid relid, int64 refresh_id, const HistoryEntry &cause, Text culprit);
+
+} // namespace dt

@@ -1,0 +1,28 @@
+// What scheduled checks have found, kept in shared memory so that finding no change writes nothing.
+// After a restart each table falls back on its last recorded refresh.
+#pragma once
+
+#include "pg/text.h"
+
+namespace dt {
+
+struct Check {
+    // The rows that this refresh left, or a later one, were still right at checked_at.
+    int64 refresh_id = 0;
+    TimestampTz checked_at = DT_NOBEGIN;
+    int64 duration = 0;          // expected of the next refresh
+    bool follows_writes = false; // only a write that is captured, or DDL, can change the result
+    TimestampTz resumed_at = DT_NOBEGIN;
+};
+
+// These are of this database's tables, and need no transaction.
+Check read_check(Oid relid);
+void update_check(Oid relid, Callback<void(Check &)> change);
+
+// Drops the checks of all databases that satisfy the predicate, which must not fail or wait.
+void forget_checks(Callback<bool(Oid database, Oid relid)> predicate);
+
+// Asks for shared memory.
+void init_checks();
+
+} // namespace dt

@@ -1,0 +1,166 @@
+#include "scheduler/pool.h"
+
+#include "scheduler/settings.h"
+
+namespace dt {
+namespace {
+
+// Long enough to keep a worker, and its plans, for a table with a lag of one minute.
+constexpr int64 longest_idle = 90 * USECS_PER_SEC;
+
+// How this database stands among those that want workers.
+struct Standing {
+    bool others_wait = false;
+    bool others_come_first = false; // for a new worker
+    bool has_too_many = false;
+    bool launcher_waits = false;
+};
+
+Standing standing_of(const Process &scheduler)
+{
+    Standing standing;
+    with_processes([&](Processes &shared) {
+        const int mine = shared.count_workers(scheduler.database);
+        const TimestampTz since = scheduler.lacks_worker_since.value_or(DT_NOEND);
+        standing.launcher_waits = standing.others_wait = shared.launcher_lacks_process;
+        standing.has_too_many = standing.launcher_waits || shared.count_workers() > max_workers;
+        for (const Process &other : shared.all) {
+            if (&other == &scheduler || !other.lacks_worker_since)
+                continue;
+            const int theirs = shared.count_workers(other.database);
+            standing.others_wait = true;
+            standing.others_come_first |=
+                std::pair(theirs, *other.lacks_worker_since) < std::pair(mine, since);
+            standing.has_too_many |= theirs == 0 || theirs + 1 < mine;
+        }
+    });
+    return standing;
+}
+
+// Calls body with the child's place, unless the child has given it up.
+void with_place(const Child &child, Callback<void(Process &)> body)
+{
+    with_processes([&](Processes &) {
+        if (child.place->serial == child.serial)
+            body(*child.place);
+    });
+}
+
+} // namespace
+
+Vector<Job> Pool::collect()
+{
+    Vector<Job> ended;
+    for (Worker *worker = workers_.begin(); worker != workers_.end();) {
+        const bool is_gone = has_ended(worker->child);
+        if (worker->job) {
+            Job &job = *worker->job;
+            if (is_gone)
+                job.state = JobState::Failed;
+            else
+                with_place(worker->child, [&](Process &place) { job.state = place.job.state; });
+            if (job.state != JobState::Assigned) {
+                ended.push_back(job);
+                worker->job.reset();
+                worker->idle_since = GetCurrentTimestamp();
+            }
+        }
+        if (is_gone) {
+            forget_child(worker->child);
+            *worker = workers_.back();
+            workers_.pop_back();
+        } else {
+            worker++;
+        }
+    }
+    Worker *idle = std::ranges::find_if(workers_, &Worker::is_idle);
+    if (idle != workers_.end() && standing_of(scheduler_).has_too_many)
+        dismiss(*idle);
+    return ended;
+}
+
+Vector<Job> Pool::running() const
+{
+    Vector<Job> jobs;
+    for (const Worker &worker : workers_)
+        if (worker.job)
+            jobs.push_back(*worker.job);
+    return jobs;
+}
+
+std::optional<StartFailure> Pool::add_worker()
+{
+    const Standing standing = standing_of(scheduler_);
+    if (standing.launcher_waits)
+        return StartFailure::NoProcess;
+    if (standing.others_come_first) {
+        StartFailure failure = StartFailure::NoProcess;
+        with_processes([&](Processes &shared) {
+            if (std::ranges::none_of(shared.all, &Process::lacks_process))
+                failure = StartFailure::PoolIsFull;
+        });
+        return failure;
+    }
+    const auto started = start_child(ProcessKind::Worker, scheduler_.database, max_workers);
+    if (const auto *failure = std::get_if<StartFailure>(&started))
+        return *failure;
+    in_context(TopMemoryContext, [&] { workers_.push_back({*std::get_if<Child>(&started)}); });
+    return std::nullopt;
+}
+
+std::optional<StartFailure> Pool::assign(const Job &job)
+{
+    // The first idle one, so that its caches stay warm and spare ones can go.
+    Worker *worker = std::ranges::find_if(workers_, &Worker::is_idle);
+    if (worker == workers_.end()) {
+        if (const std::optional<StartFailure> failure = add_worker())
+            return failure;
+        worker = &workers_.back();
+    }
+    worker->job = job;
+    with_place(worker->child, [&](Process &place) {
+        place.job = job;
+        place.wake();
+    });
+    return std::nullopt;
+}
+
+void Pool::settle(std::optional<StartFailure> lack)
+{
+    const TimestampTz now = GetCurrentTimestamp();
+    with_processes([&](Processes &shared) {
+        scheduler_.lacks_process = lack == StartFailure::NoProcess;
+        if (lack.has_value() == scheduler_.lacks_worker_since.has_value())
+            return;
+        scheduler_.lacks_worker_since = lack ? std::optional(now) : std::nullopt;
+        for (const Process &other : shared.all)
+            if (other.kind == ProcessKind::Scheduler && &other != &scheduler_)
+                other.wake();
+    });
+    if (!workers_.any([](const Worker &worker) { return worker.is_idle(); }))
+        return;
+    const bool others_wait = standing_of(scheduler_).others_wait;
+    for (Worker &worker : workers_)
+        if (worker.is_idle() && (others_wait || now > worker.idle_since + longest_idle))
+            dismiss(worker);
+}
+
+void Pool::dismiss(Worker &worker)
+{
+    worker.is_dismissed = true;
+    with_place(worker.child, [](Process &place) {
+        place.is_dismissed = true;
+        place.wake();
+    });
+}
+
+void Pool::dismiss_all()
+{
+    for (Worker &worker : workers_) {
+        dismiss(worker);
+        forget_child(worker.child);
+    }
+    workers_.clear();
+}
+
+} // namespace dt

@@ -1,0 +1,46 @@
+// One scheduler's workers. All databases share a pool of dynamic_table.max_workers, and since a
+// worker is bound to its database, a scheduler shares by dismissing one.
+#pragma once
+
+#include "scheduler/processes.h"
+
+namespace dt {
+
+class Pool {
+public:
+    explicit Pool(Process &scheduler) : scheduler_(scheduler) {}
+
+    // The jobs that have ended since the last call. One whose worker died has failed.
+    Vector<Job> collect();
+
+    Vector<Job> running() const;
+    bool empty() const { return workers_.empty(); }
+
+    // Gives the job to an idle worker or a new one, or says why it can't.
+    std::optional<StartFailure> assign(const Job &job);
+
+    // After a round of assign(), with its last answer: lets others know of any lack, and dismisses
+    // the idle workers that are of more use elsewhere.
+    void settle(std::optional<StartFailure> lack);
+
+    // Workers finish their jobs first.
+    void dismiss_all();
+
+private:
+    struct Worker {
+        Child child;
+        std::optional<Job> job;
+        TimestampTz idle_since;
+        bool is_dismissed;
+
+        bool is_idle() const { return !job && !is_dismissed; }
+    };
+
+    std::optional<StartFailure> add_worker();
+    void dismiss(Worker &worker);
+
+    Process &scheduler_;
+    Vector<Worker> workers_;
+};
+
+} // namespace dt

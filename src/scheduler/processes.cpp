@@ -1,0 +1,235 @@
+#include "scheduler/processes.h"
+
+#include "pg/extension.h"
+#include "pg/scope.h"
+#include "pg/shared_memory.h"
+
+namespace dt {
+namespace {
+
+Processes *processes;
+LWLock *lock;
+
+void attach(LWLock *given)
+{
+    processes = attach_shared<Processes>("dynamic_table processes");
+    processes->all = {attach_shared<Process>("dynamic_table workers", max_worker_processes + 1),
+                      static_cast<size_t>(max_worker_processes)};
+    lock = given;
+}
+
+constexpr SharedArea area = {
+    "dynamic_table processes",
+    [] { return sizeof(Processes) + sizeof(Process) * (max_worker_processes + 1); }, attach};
+
+// Whoever lacked a process may now get one.
+void free_place(Processes &shared, Process &place)
+{
+    place = {};
+    for (const Process &process : shared.all)
+        if (process.lacks_worker_since)
+            process.wake();
+    if (shared.launcher && shared.launcher_lacks_process)
+        SetLatch(shared.launcher);
+}
+
+} // namespace
+
+Process *Processes::scheduler_of(Oid database) const
+{
+    for (Process &process : all)
+        if (process.kind == ProcessKind::Scheduler && process.database == database)
+            return &process;
+    return nullptr;
+}
+
+int Processes::count_workers(std::optional<Oid> database) const
+{
+    return static_cast<int>(std::ranges::count_if(all, [&](const Process &process) {
+        return process.kind == ProcessKind::Worker &&
+               process.database == database.value_or(process.database);
+    }));
+}
+
+void with_processes(Callback<void(Processes &)> body)
+{
+    if (lock)
+        with_lock(lock, LW_EXCLUSIVE, [&] { body(*processes); });
+}
+
+BackgroundWorker describe_process(Text type, Text function)
+{
+    BackgroundWorker worker = {};
+    copy_text(worker.bgw_name, type);
+    copy_text(worker.bgw_type, type);
+    copy_text(worker.bgw_library_name, extension_name);
+    copy_text(worker.bgw_function_name, function);
+    worker.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
+    worker.bgw_start_time = BgWorkerStart_RecoveryFinished;
+    worker.bgw_restart_time = BGW_NEVER_RESTART;
+    return worker;
+}
+
+std::variant<Child, StartFailure> start_child(ProcessKind kind, Oid database, int most_workers)
+{
+    Child child = {};
+    StartFailure failure = StartFailure::NoProcess;
+    with_processes([&](Processes &shared) {
+        const auto free = std::ranges::find(shared.all, ProcessKind::None, &Process::kind);
+        if (kind == ProcessKind::Worker && shared.count_workers() >= most_workers) {
+            failure = StartFailure::PoolIsFull;
+        } else if (free != shared.all.end()) {
+            *free = {kind, database, ++shared.last_serial};
+            child = {&*free, free->serial};
+        }
+    });
+    if (!child.place)
+        return failure;
+
+    BackgroundWorker worker =
+        kind == ProcessKind::Worker
+            ? describe_process("dynamic_table worker", "dt_worker_main")
+            : describe_process("dynamic_table scheduler", "dt_scheduler_main");
+    worker.bgw_main_arg = UInt64GetDatum(child.serial);
+    worker.bgw_notify_pid = MyProcPid;
+    if (in_context(TopMemoryContext,
+                   [&] { return RegisterDynamicBackgroundWorker(&worker, &child.handle); }))
+        return child;
+    with_processes([&](Processes &) { *child.place = {}; });
+    return failure;
+}
+
+bool has_ended(const Child &child)
+{
+    pid_t pid = 0;
+    return GetBackgroundWorkerPid(child.handle, &pid) == BGWH_STOPPED;
+}
+
+bool forget_child(const Child &child)
+{
+    bool started = true;
+    with_processes([&](Processes &shared) {
+        started = child.place->serial != child.serial || child.place->pid != 0;
+        if (!started)
+            free_place(shared, *child.place);
+    });
+    pfree(child.handle);
+    return started;
+}
+
+// The database's owner may have set others, which suit its sessions and not our transactions.
+void override_settings()
+{
+    static constexpr std::pair<Text, Text> settings[] = {
+        {"search_path", "pg_catalog, pg_temp"},
+        {"default_transaction_isolation", "read committed"},
+        {"default_transaction_read_only", "off"},
+        {"default_transaction_deferrable", "off"},
+        {"transaction_timeout", "0"},
+        {"exit_on_error", "off"},
+    };
+    for (const auto &[name, value] : settings)
+        if (GetConfigOption(name, true, false))
+            SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
+}
+
+void set_signal_handlers()
+{
+    pqsignal(SIGHUP, SignalHandlerForConfigReload);
+    pqsignal(SIGTERM, die);
+    BackgroundWorkerUnblockSignals();
+}
+
+Process &become_child(Datum argument)
+{
+    static Process *me;
+    set_signal_handlers();
+    with_processes([&](Processes &shared) {
+        const auto place =
+            std::ranges::find(shared.all, DatumGetUInt64(argument), &Process::serial);
+        if (place == shared.all.end())
+            return;
+        me = &*place;
+        me->pid = MyProcPid;
+        me->latch = MyLatch;
+    });
+    if (!me)
+        proc_exit(0);
+    on_shmem_exit(
+        [](int code, Datum) {
+            // A scheduler that has no more work exits with 0. Any other is started again, after a
+            // longer pause if it could not even connect.
+            if (me->kind == ProcessKind::Scheduler && code != 0)
+                request_scheduler(me->database,
+                                  GetCurrentTimestamp() +
+                                      (IsNormalProcessingMode() ? 1 : 10) * USECS_PER_SEC);
+            with_processes([](Processes &shared) { free_place(shared, *me); });
+        },
+        0);
+    BackgroundWorkerInitializeConnectionByOid(me->database, InvalidOid, 0);
+    override_settings();
+    pgstat_report_appname(MyBgworkerEntry->bgw_type);
+    return *me;
+}
+
+void request_scheduler(Oid database, TimestampTz not_before)
+{
+    with_processes([&](Processes &shared) {
+        if (Process *scheduler = shared.scheduler_of(database)) {
+            scheduler->has_news = true;
+            scheduler->wake();
+        }
+        // The one that is there may be on its way out.
+        if (shared.request_count < shared.requests.size())
+            shared.requests[shared.request_count] = {database, not_before};
+        shared.request_count++;
+        if (shared.launcher)
+            SetLatch(shared.launcher);
+    });
+}
+
+void wait_until(TimestampTz time)
+{
+    // Autovacuum learns of our dead rows from these.
+    pgstat_report_stat(false);
+    WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+              TimestampDifferenceMilliseconds(GetCurrentTimestamp(), time), PG_WAIT_EXTENSION);
+    ResetLatch(MyLatch);
+    QueryCancelPending = false;
+    CHECK_FOR_INTERRUPTS();
+    if (ConfigReloadPending) {
+        ConfigReloadPending = false;
+        ProcessConfigFile(PGC_SIGHUP);
+    }
+    // An idle process that fell behind on invalidations would hold up all others.
+    if (catchupInterruptPending)
+        ProcessCatchupInterrupt();
+}
+
+ErrorData *try_transaction(Callback<void()> body)
+{
+    MemoryContext context = CurrentMemoryContext;
+    ErrorData *error = catch_error([&] {
+        SetCurrentStatementStartTimestamp();
+        StartTransactionCommand();
+        PushActiveSnapshot(GetTransactionSnapshot());
+        MemoryContextSwitchTo(context);
+        body();
+        PopActiveSnapshot();
+        CommitTransactionCommand();
+    });
+    if (error) {
+        HOLD_INTERRUPTS();
+        AbortOutOfAnyTransaction();
+        RESUME_INTERRUPTS();
+    }
+    MemoryContextSwitchTo(context);
+    return error;
+}
+
+void init_processes()
+{
+    add_shared_area(area);
+}
+
+} // namespace dt

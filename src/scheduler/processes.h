@@ -1,0 +1,105 @@
+// The background processes' places in shared memory, and how they start and signal one another.
+// The launcher starts a scheduler for each database that needs one, which starts its own workers.
+#pragma once
+
+#include "scheduler/schedule.h"
+
+namespace dt {
+
+enum class ProcessKind { None, Scheduler, Worker };
+
+enum class JobState { None, Assigned, Succeeded, Failed };
+
+// What a scheduler asks of a worker.
+struct Job {
+    JobState state = JobState::None;
+    TimestampTz start_time = 0;
+    size_t table_count = 0;
+    std::array<Oid, most_tables_in_a_job> table_array = {};
+
+    std::span<const Oid> tables() const { return {table_array.data(), table_count}; }
+};
+
+struct Process {
+    ProcessKind kind = ProcessKind::None;
+    Oid database = InvalidOid;
+    uint64 serial = 0; // tells it from others that have had the same place
+    int pid = 0;       // 0 until it has started
+    Latch *latch = nullptr;
+
+    // A scheduler's.
+    bool has_news = false;                         // request_scheduler() was called
+    std::optional<TimestampTz> lacks_worker_since; // it has work, and no worker can be had
+    bool lacks_process = false;                    // because of max_worker_processes
+
+    // A worker's.
+    Job job;
+    bool is_dismissed = false; // it exits when it has no job
+
+    void wake() const
+    {
+        if (latch)
+            SetLatch(latch);
+    }
+};
+
+struct SchedulerRequest {
+    Oid database;
+    TimestampTz not_before;
+};
+
+struct Processes {
+    Latch *launcher = nullptr;
+    bool launcher_lacks_process = false;
+    uint64 last_serial = 0;
+    // For the launcher. If there are more, it takes all databases to be asked for.
+    size_t request_count = 0;
+    std::array<SchedulerRequest, 64> requests = {};
+    std::span<Process> all;
+
+    Process *scheduler_of(Oid database) const;
+    int count_workers(std::optional<Oid> database = std::nullopt) const;
+};
+
+// Runs body with the lock held, unless there is no shared memory.
+void with_processes(Callback<void(Processes &)> body);
+
+// A process as its parent sees it.
+struct Child {
+    Process *place;
+    uint64 serial;
+    BackgroundWorkerHandle *handle;
+};
+
+enum class StartFailure { PoolIsFull, NoProcess };
+
+// The parent's latch is set when the child starts and ends.
+std::variant<Child, StartFailure> start_child(ProcessKind kind, Oid database, int most_workers = 0);
+bool has_ended(const Child &child);
+
+// Frees what is left of a child that has ended, or that is to end on its own. Returns whether it
+// had started at all.
+bool forget_child(const Child &child);
+
+// For a child's entry point: takes its place, and connects to its database. It exits if the place
+// has been given up.
+Process &become_child(Datum argument);
+
+// Wakes the database's scheduler, and has one started if there is none. It can't fail.
+void request_scheduler(Oid database, TimestampTz not_before = DT_NOBEGIN);
+
+// Sleeps until the latch is set or the time has come, and handles signals. A cancel is ignored.
+void wait_until(TimestampTz time);
+
+// Runs body in a transaction of its own, with a snapshot, in the caller's memory context. If it
+// fails, aborts the transaction and returns the error.
+ErrorData *try_transaction(Callback<void()> body);
+
+BackgroundWorker describe_process(Text type, Text function);
+void set_signal_handlers();
+void override_settings();
+
+// Asks for shared memory.
+void init_processes();
+
+} // namespace dt

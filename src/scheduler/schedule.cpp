@@ -1,0 +1,271 @@
+#include "scheduler/schedule.h"
+
+namespace dt {
+namespace {
+
+constexpr int64 millisecond = 1000;
+constexpr int64 longest_first_retry = 10 * USECS_PER_SEC;
+
+// Adds without overflow, since a lag may be any interval.
+TimestampTz after(TimestampTz time, int64 duration)
+{
+    return time > DT_NOEND - duration ? DT_NOEND : time + duration;
+}
+
+void link_table(Schedule &schedule, Vector<bool> &visited, int index)
+{
+    check_stack_depth();
+    if (std::exchange(visited[index], true))
+        return;
+    ScheduledTable &table = schedule.tables[index];
+    for (int input : table.upstream) {
+        link_table(schedule, visited, input);
+        const ScheduledTable &upstream = schedule.tables[input];
+        table.depth = std::max(table.depth, upstream.depth + 1);
+        if (!upstream.is_manual)
+            for (int member : upstream.pipeline)
+                table.pipeline.add(member);
+    }
+    table.pipeline.add(index);
+}
+
+int64 run_duration(const Schedule &schedule, const ScheduledTable &table)
+{
+    int64 total = 0;
+    for (int member : table.pipeline)
+        total += schedule.tables[member].duration;
+    return total;
+}
+
+// The time from one snapshot to the next. The old data shows until the new run commits, so the lag
+// must also hold a wait for a worker and a run that takes half as long again as expected.
+int64 period(const Schedule &schedule, const ScheduledTable &table)
+{
+    const int64 lag = table.target_lag.value_or(0);
+    const int64 wait = std::min(lag / 2, 250 * millisecond + lag / 20);
+    return std::max(lag / 4, lag - wait - run_duration(schedule, table) * 3 / 2);
+}
+
+TimestampTz earliest_start(const ScheduledTable &table)
+{
+    if (!table.failed_at)
+        return table.not_before;
+    const int64 first =
+        std::min(table.effective_lag.value_or(longest_first_retry), longest_first_retry);
+    const int doublings = std::clamp(table.failures - 1, 0, failures_before_suspension);
+    return std::max(table.not_before, *table.failed_at + (first << doublings));
+}
+
+TimestampTz deadline(const ScheduledTable &table)
+{
+    return table.data_timestamp ? after(*table.data_timestamp, table.target_lag.value_or(0))
+                                : DT_NOBEGIN;
+}
+
+// What the runs that are under way or planned have claimed.
+class Claims {
+public:
+    explicit Claims(const Schedule &schedule)
+        : schedule_(schedule), since_(schedule.tables.size(), std::nullopt),
+          room_(schedule.warehouse_limits)
+    {
+    }
+
+    void add(const PlannedRun &run)
+    {
+        const Vector<int> tables = tables_of(schedule_, run);
+        for (int index : tables)
+            since_[index] = run.start_time;
+        for (int warehouse : warehouses_of(tables))
+            room_[warehouse]--;
+    }
+
+    // The start of the oldest run that has one of the tables.
+    std::optional<TimestampTz> busy_since(const Vector<int> &tables) const
+    {
+        std::optional<TimestampTz> oldest;
+        for (int index : tables)
+            if (since_[index] && (!oldest || since_[index] < oldest))
+                oldest = since_[index];
+        return oldest;
+    }
+
+    bool allow(const ScheduledTable &table) const
+    {
+        return !busy_since(table.pipeline) &&
+               warehouses_of(table.pipeline).all([&](int index) { return room_[index] > 0; });
+    }
+
+private:
+    Vector<int> warehouses_of(const Vector<int> &tables) const
+    {
+        Vector<int> warehouses;
+        for (int index : tables)
+            if (const int warehouse = schedule_.tables[index].warehouse; warehouse >= 0)
+                warehouses.add(warehouse);
+        return warehouses;
+    }
+
+    const Schedule &schedule_;
+    Vector<std::optional<TimestampTz>> since_;
+    Vector<int> room_;
+};
+
+bool is_sociable(const Schedule &schedule, const ScheduledTable &table)
+{
+    return !table.runs_alone && table.data_timestamp &&
+           table.pipeline.all([&](int member) { return !schedule.tables[member].failed_at; });
+}
+
+// Adds the due tables that would otherwise wait for the run, as long as all stay within their lags.
+void share_run(const Schedule &schedule, const Claims &claims, const Vector<int> &due,
+               PlannedRun &run)
+{
+    const ScheduledTable &first = schedule.tables[run.tables[0]];
+    if (!is_sociable(schedule, first))
+        return;
+    Vector<int> members = first.pipeline;
+    const int64 first_duration = run_duration(schedule, first);
+    int64 duration = first_duration;
+    int64 tightest_lag = first.target_lag.value_or(0);
+    const auto is_member = [&](int index) { return members.contains(index); };
+
+    for (int index : due) {
+        const ScheduledTable &other = schedule.tables[index];
+        if (is_member(index) || !other.pipeline.any(is_member) || !claims.allow(other) ||
+            !is_sociable(schedule, other) || run.tables.size() == most_tables_in_a_job)
+            continue;
+        const Vector<int> extra = other.pipeline.filter([&](int i) { return !is_member(i); });
+        int64 more = 0;
+        for (int member : extra)
+            more += schedule.tables[member].duration;
+        const int64 lag = std::min(tightest_lag, other.target_lag.value_or(0));
+        if (more > 2 * first_duration + 10 * millisecond || duration + more > lag / 4)
+            continue;
+        run.tables.push_back(index);
+        members.append(extra);
+        duration += more;
+        tightest_lag = lag;
+    }
+}
+
+// An overdue table that waits for a run keeps others off the rest of its pipeline, lest they take
+// turns with it forever. They stop giving way once that run has lasted a quarter of their own lag.
+bool gives_way(const Schedule &schedule, const Claims &claims, const ScheduledTable &table,
+               const Vector<int> &overdue, TimestampTz now)
+{
+    return overdue.any([&](int index) {
+        const Vector<int> &wanted = schedule.tables[index].pipeline;
+        const std::optional<TimestampTz> since = claims.busy_since(wanted);
+        return since && now - *since < table.target_lag.value_or(0) / 4 &&
+               table.pipeline.any([&](int member) { return wanted.contains(member); });
+    });
+}
+
+} // namespace
+
+void link_tables(Schedule &schedule)
+{
+    Vector<bool> visited(schedule.tables.size(), false);
+    for (int index = 0; index < schedule.tables.length(); index++)
+        link_table(schedule, visited, index);
+
+    const auto tighten = [](ScheduledTable &table, int64 lag) {
+        table.effective_lag = std::min(lag, table.effective_lag.value_or(lag));
+    };
+    for (ScheduledTable &table : schedule.tables) {
+        if (table.is_manual || !table.target_lag)
+            continue;
+        tighten(table, *table.target_lag);
+        if (!table.is_suspended)
+            for (int member : table.pipeline)
+                tighten(schedule.tables[member], *table.target_lag);
+    }
+}
+
+int find_obstacle(const Schedule &schedule, const ScheduledTable &table)
+{
+    for (int index : table.pipeline) {
+        const ScheduledTable &member = schedule.tables[index];
+        if (member.is_suspended ||
+            (member.warehouse >= 0 && schedule.warehouse_limits[member.warehouse] == 0))
+            return index;
+    }
+    return -1;
+}
+
+TimestampTz due_time(const Schedule &schedule, const ScheduledTable &table)
+{
+    const bool was_resumed = table.resumed_at > table.data_timestamp.value_or(DT_NOBEGIN);
+    if (table.is_manual || !(table.target_lag || was_resumed) ||
+        find_obstacle(schedule, table) >= 0)
+        return DT_NOEND;
+    TimestampTz due = DT_NOBEGIN;
+    if (table.data_timestamp && !was_resumed && !table.failed_at)
+        due = after(*table.data_timestamp, period(schedule, table));
+    for (int member : table.pipeline)
+        due = std::max(due, earliest_start(schedule.tables[member]));
+    return due;
+}
+
+bool is_nearly_due(const Schedule &schedule, const ScheduledTable &table, TimestampTz now)
+{
+    return table.target_lag && table.data_timestamp &&
+           now - *table.data_timestamp >= period(schedule, table) / 2 &&
+           find_obstacle(schedule, table) < 0 && !table.is_manual &&
+           table.pipeline.all(
+               [&](int member) { return schedule.tables[member].not_before <= now; });
+}
+
+Vector<int> tables_of(const Schedule &schedule, const PlannedRun &run)
+{
+    Vector<int> tables;
+    for (int index : run.tables)
+        for (int member : schedule.tables[index].pipeline)
+            tables.add(member);
+    return tables;
+}
+
+Decision decide(const Schedule &schedule, const Vector<PlannedRun> &running, TimestampTz now,
+                size_t most_runs)
+{
+    Decision decision;
+    Vector<int> due;
+    for (int index = 0; index < schedule.tables.length(); index++) {
+        const TimestampTz time = due_time(schedule, schedule.tables[index]);
+        if (time <= now)
+            due.push_back(index);
+        else
+            decision.next_due = std::min(decision.next_due, time);
+    }
+    if (due.empty())
+        return decision;
+    std::ranges::sort(due, {}, [&](int index) {
+        const ScheduledTable &table = schedule.tables[index];
+        return std::tuple(deadline(table), -table.depth, index);
+    });
+
+    Claims claims(schedule);
+    for (const PlannedRun &run : running)
+        claims.add(run);
+    Vector<int> overdue;
+    for (int index : due) {
+        const ScheduledTable &table = schedule.tables[index];
+        if (decision.runs.size() == most_runs)
+            break;
+        if (!claims.allow(table)) {
+            if (deadline(table) < now && !claims.busy_since({index}))
+                overdue.push_back(index);
+        } else if (gives_way(schedule, claims, table, overdue, now)) {
+            decision.next_due = std::min(decision.next_due, now + table.target_lag.value_or(0) / 8);
+        } else {
+            PlannedRun run = {{index}, now};
+            share_run(schedule, claims, due, run);
+            claims.add(run);
+            decision.runs.push_back(run);
+        }
+    }
+    return decision;
+}
+
+} // namespace dt

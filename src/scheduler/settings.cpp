@@ -1,0 +1,37 @@
+#include "scheduler/settings.h"
+
+#include "refresh/budget.h"
+#include "refresh/failure_queue.h"
+#include "refresh/progress.h"
+#include "scheduler/checks.h"
+#include "scheduler/database_ddl.h"
+#include "scheduler/launcher.h"
+#include "scheduler/processes.h"
+
+namespace dt {
+
+void init_scheduler()
+{
+    if (!process_shared_preload_libraries_in_progress)
+        return;
+    DefineCustomBoolVariable("dynamic_table.scheduler", "Enables scheduled refreshes.", nullptr,
+                             &scheduler_is_on, scheduler_is_on, PGC_SIGHUP, 0, nullptr, nullptr,
+                             nullptr);
+    DefineCustomIntVariable("dynamic_table.max_workers",
+                            "Sets the most scheduled refreshes that run at once in all databases.",
+                            nullptr, &max_workers, max_workers, 1, 1024, PGC_SIGHUP, 0, nullptr,
+                            nullptr, nullptr);
+    DefineCustomIntVariable("dynamic_table.history_retention",
+                            "Sets how long refreshes stay in the history.", nullptr,
+                            &history_retention_seconds, history_retention_seconds, 0, INT_MAX,
+                            PGC_SIGHUP, GUC_UNIT_S, nullptr, nullptr, nullptr);
+    init_progress();
+    init_budgets();
+    init_failure_queue();
+    init_checks();
+    init_processes();
+    init_database_hook();
+    register_launcher();
+}
+
+} // namespace dt

@@ -1,0 +1,89 @@
+#include "scheduler/status.h"
+
+#include "capture/activity.h"
+#include "pg/spi.h"
+#include "refresh/failure_queue.h"
+#include "refresh/pipeline.h"
+#include "scheduler/checks.h"
+#include "scheduler/processes.h"
+
+namespace dt {
+namespace {
+
+bool scheduler_is_wanted;
+
+// After an abort too: tracking may have been started, and committed, for a build that then failed.
+void on_transaction_end(XactEvent event, void *)
+{
+    if ((event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE) &&
+        std::exchange(scheduler_is_wanted, false))
+        request_scheduler(MyDatabaseId);
+}
+
+void assess_table(const Definition &definition)
+{
+    lock_out_refreshes(definition.relid);
+    LastRefresh last = load_last_refresh(definition.relid);
+    last.full_reason = assess_query(load_query(definition.relid), definition.owner).full_reason;
+    save_last_refresh(last);
+}
+
+void warn_of_manual_inputs(const PipelineNode &node)
+{
+    for (Oid relid : node.upstream)
+        if (const PipelineNode *input = find_node(relid);
+            input && is_manual(input->definition.options))
+            ereport(WARNING,
+                    errmsg("dynamic table \"%s\" reads \"%s\", which is refreshed only on request",
+                           get_rel_name(node.relid()), get_rel_name(relid)),
+                    errdetail("Its lag does not cover the changes that come through that table."),
+                    errhint("Set TARGET_LAG = DOWNSTREAM on \"%s\" to refresh them together.",
+                            get_rel_name(relid)));
+}
+
+} // namespace
+
+void schedule_changed()
+{
+    static bool is_registered;
+    if (!is_registered)
+        RegisterXactCallback(on_transaction_end, nullptr);
+    is_registered = true;
+    scheduler_is_wanted = true;
+    note_database_change();
+}
+
+void table_changed(Oid relid, bool query_changed)
+{
+    schedule_changed();
+    CommandCounterIncrement();
+    const PipelineNode *node = find_node(relid);
+    if (!node)
+        reject_as_not_dynamic(relid);
+    if (query_changed)
+        assess_table(node->definition);
+    if (const Options &options = node->definition.options;
+        !is_manual(options) && !options.suspended)
+        warn_of_manual_inputs(*node);
+}
+
+void table_resumed(Oid relid)
+{
+    schedule_changed();
+    catalog_query("DELETE FROM dynamic_table_state.failures WHERE relid = $1", {relid});
+    update_check(relid, [](Check &check) { check.resumed_at = GetCurrentTimestamp(); });
+}
+
+void table_restored(Oid)
+{
+    schedule_changed();
+}
+
+void table_dropped(Oid relid)
+{
+    schedule_changed();
+    forget_history(relid);
+    forget_queued_failures(MyDatabaseId, relid);
+}
+
+} // namespace dt

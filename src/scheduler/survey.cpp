@@ -1,0 +1,108 @@
+#include "scheduler/survey.h"
+
+#include "pg/spi.h"
+#include "refresh/pipeline.h"
+#include "refresh/warehouse.h"
+#include "scheduler/checks.h"
+
+namespace dt {
+namespace {
+
+ScheduledTable declared_table(const PipelineNode &node)
+{
+    const Options &options = node.definition.options;
+    ScheduledTable table = {.relid = node.relid(), .is_manual = is_manual(options)};
+    if (options.lag_kind == LagKind::Interval)
+        table.target_lag = options.lag_microseconds;
+    table.is_suspended = options.suspended;
+    table.not_before = node.has_query ? options.schedule_start.value_or(DT_NOBEGIN) : DT_NOEND;
+    return table;
+}
+
+// A table whose warehouse is gone has no limit: its refresh runs, and fails with the cause.
+int place_warehouse(Schedule &schedule, Vector<Oid> &known, Text name)
+{
+    const std::optional<Warehouse> warehouse =
+        is_built_in_warehouse(name) ? std::nullopt : find_warehouse(name);
+    if (!warehouse)
+        return -1;
+    if (!known.contains(warehouse->oid)) {
+        known.push_back(warehouse->oid);
+        schedule.warehouse_limits.push_back(warehouse->suspended ? 0 : warehouse->max_concurrency);
+    }
+    return known.index_of(warehouse->oid);
+}
+
+} // namespace
+
+Schedule load_schedule()
+{
+    const Vector<const PipelineNode *> nodes =
+        list_dynamic_tables().map(find_node).filter([](const PipelineNode *node) { return node; });
+    Schedule schedule;
+    schedule.tables = nodes.map([](const PipelineNode *node) { return declared_table(*node); });
+    Vector<Oid> warehouses;
+    for (size_t i = 0; i < nodes.size(); i++) {
+        ScheduledTable &table = schedule.tables[i];
+        table.upstream = find_tables(schedule, nodes[i]->upstream);
+        table.warehouse =
+            place_warehouse(schedule, warehouses, nodes[i]->definition.options.warehouse);
+    }
+    link_tables(schedule);
+    return schedule;
+}
+
+Vector<TableRecord> load_state(Schedule &schedule, Snapshot snapshot)
+{
+    Vector<TableRecord> records(schedule.tables.size(), {});
+    if (records.empty())
+        return records;
+    const Vector<ResultRow> rows = catalog_query(
+        "SELECT relid, l.refresh_id, data_timestamp, manual_input_timestamp, duration, full_reason,"
+        "       failed_at, count, message"
+        " FROM dynamic_table_state.last_refreshes l"
+        " FULL JOIN (SELECT * FROM dynamic_table_state.failures f WHERE NOT EXISTS ("
+        "    SELECT FROM dynamic_table_state.last_refreshes"
+        "    WHERE relid = f.relid AND refresh_id > f.refresh_id)) f USING (relid)",
+        {}, snapshot);
+    for (const ResultRow &row : rows) {
+        const int index = find_table(schedule, row.oid(0));
+        if (index < 0)
+            continue;
+        records[index] = {row.bigint(1), !row.is_null(1), row.text(5), row.timestamp(3),
+                          row.text(8)};
+        ScheduledTable &table = schedule.tables[index];
+        table.data_timestamp = row.timestamp(2);
+        table.duration = row.bigint(4);
+        table.failed_at = row.timestamp(6);
+        table.failures = row.integer(7);
+    }
+    for (size_t i = 0; i < records.size(); i++) {
+        ScheduledTable &table = schedule.tables[i];
+        const Check check = read_check(table.relid);
+        table.resumed_at = check.resumed_at;
+        if (table.data_timestamp && check.refresh_id <= records[i].refresh_id)
+            table.data_timestamp = std::max(*table.data_timestamp, check.checked_at);
+    }
+    return records;
+}
+
+int find_table(const Schedule &schedule, Oid relid)
+{
+    const ScheduledTable *table =
+        std::ranges::lower_bound(schedule.tables, relid, {}, &ScheduledTable::relid);
+    return table != schedule.tables.end() && table->relid == relid
+               ? static_cast<int>(table - schedule.tables.begin())
+               : -1;
+}
+
+Vector<int> find_tables(const Schedule &schedule, std::span<const Oid> relids)
+{
+    Vector<int> places;
+    for (Oid relid : relids)
+        if (const int index = find_table(schedule, relid); index >= 0)
+            places.push_back(index);
+    return places;
+}
+
+} // namespace dt

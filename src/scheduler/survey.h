@@ -1,0 +1,29 @@
+// Building a Schedule from the catalogs and shared memory. It locks no dynamic table or source.
+#pragma once
+
+#include "scheduler/schedule.h"
+
+namespace dt {
+
+// What a table's place in the schedule leaves out.
+struct TableRecord {
+    int64 refresh_id = 0;
+    bool is_assessed = false;
+    Text full_reason = nullptr;
+    std::optional<TimestampTz> manual_input_timestamp;
+    Text last_error = nullptr;
+};
+
+// All of this database's dynamic tables, in OID order and linked, but with no state.
+Schedule load_schedule();
+
+// Fills in the tables' state, as of the snapshot or the latest, and returns a record for each.
+Vector<TableRecord> load_state(Schedule &schedule, Snapshot snapshot = InvalidSnapshot);
+
+// The table's place, or -1.
+int find_table(const Schedule &schedule, Oid relid);
+
+// The places of those tables that are there.
+Vector<int> find_tables(const Schedule &schedule, std::span<const Oid> relids);
+
+} // namespace dt

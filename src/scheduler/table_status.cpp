@@ -1,0 +1,235 @@
+// The functions behind the views "tables", "graph" and "status".
+#include "catalog/grants.h"
+#include "pg/compat_scheduler.h"
+#include "pg/result_set.h"
+#include "pg/text_array.h"
+#include "refresh/pipeline.h"
+#include "scheduler/processes.h"
+#include "scheduler/settings.h"
+#include "scheduler/survey.h"
+
+namespace dt {
+namespace {
+
+bool is_template_database()
+{
+    HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+    if (!tuple)
+        elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
+    const bool is_template = !is_schedulable(reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple)));
+    ReleaseSysCache(tuple);
+    return is_template;
+}
+
+struct SchedulerStatus {
+    bool is_preloaded = false;
+    bool has_launcher = false;
+    bool lacks_process = false;
+    int pid = 0;
+    int workers = 0;
+    Vector<Job> jobs;
+
+    SchedulerStatus()
+    {
+        with_processes([&](Processes &shared) {
+            const Process *scheduler = shared.scheduler_of(MyDatabaseId);
+            is_preloaded = true;
+            has_launcher = shared.launcher;
+            lacks_process = scheduler ? scheduler->lacks_process : shared.launcher_lacks_process;
+            pid = scheduler ? scheduler->pid : 0;
+            workers = shared.count_workers(MyDatabaseId);
+            for (const Process &process : shared.all)
+                if (process.database == MyDatabaseId && process.job.state == JobState::Assigned)
+                    jobs.push_back(process.job);
+        });
+    }
+
+    // Why nothing is refreshed on a schedule here, or null.
+    Text why_stopped() const
+    {
+        if (!is_preloaded)
+            return "dynamic_table is not in shared_preload_libraries";
+        if (RecoveryInProgress())
+            return "the server is a standby";
+        if (!scheduler_is_on)
+            return "dynamic_table.scheduler is off";
+        if (is_template_database())
+            return "the database is a template";
+        if (pid == 0 && !has_launcher)
+            return "the launcher is not running; max_worker_processes may be too low";
+        if (pid == 0 && lacks_process)
+            return "max_worker_processes is used up";
+        return nullptr;
+    }
+};
+
+Text name_of(Oid relid)
+{
+    Text name = get_rel_name(relid);
+    Text schema = get_namespace_name(get_rel_namespace(relid));
+    return name && schema ? quote_qualified_identifier(schema, name) : format("{}", relid);
+}
+
+class StatusReport {
+public:
+    StatusReport()
+        : schedule_(load_schedule()), records_(load_state(schedule_, GetActiveSnapshot())),
+          next_run_(records_.size(), DT_NOEND), running_for_(records_.size(), -1),
+          now_(GetCurrentTimestamp())
+    {
+        const SchedulerStatus scheduler;
+        why_stopped_ = scheduler.why_stopped();
+        for (const Job &job : scheduler.jobs)
+            for (int named : find_tables(schedule_, job.tables()))
+                for (int member : schedule_.tables[named].pipeline)
+                    running_for_[member] = named;
+        for (const ScheduledTable &table : schedule_.tables) {
+            const TimestampTz due = why_stopped_ ? DT_NOEND : due_time(schedule_, table);
+            for (int member : table.pipeline)
+                next_run_[member] = std::min(next_run_[member], std::max(due, now_));
+        }
+    }
+
+    void write(ResultSet result) const
+    {
+        for (int index = 0; index < records_.length(); index++) {
+            const Oid relid = schedule_.tables[index].relid;
+            if (const PipelineNode *node = find_node(relid); node && may_monitor(relid))
+                write_table(result, index, *node);
+        }
+    }
+
+private:
+    Text name_at(int index) const { return name_of(schedule_.tables[index].relid); }
+
+    // A table of the pipeline, other than its last, whose refresh is failing, or -1.
+    int find_failing_upstream(const ScheduledTable &table) const
+    {
+        for (int member : table.pipeline)
+            if (member != table.pipeline.back() && schedule_.tables[member].failures > 0)
+                return member;
+        return -1;
+    }
+
+    Text scheduling_reason(const ScheduledTable &table, const PipelineNode &node) const
+    {
+        const Options &options = node.definition.options;
+        if (table.is_suspended)
+            return table.failures >= failures_before_suspension
+                       ? format("suspended after {} failures in a row", table.failures)
+                       : "suspended until RESUME";
+        if (table.is_manual)
+            return options.scheduler_enabled ? "manual: it has no target lag"
+                                             : "manual: its scheduler is disabled";
+        if (!table.effective_lag)
+            return "its lag is DOWNSTREAM, and no scheduled consumer reads it";
+        if (const int obstacle = find_obstacle(schedule_, table); obstacle >= 0) {
+            if (obstacle == table.pipeline.back())
+                return format("warehouse {} is suspended", quote_identifier(options.warehouse));
+            return format(schedule_.tables[obstacle].is_suspended
+                              ? "upstream table {} is suspended"
+                              : "the warehouse of upstream table {} is suspended",
+                          name_at(obstacle));
+        }
+        if (const int failing = find_failing_upstream(table); failing >= 0)
+            return format("upstream table {} is failing", name_at(failing));
+        if (!node.has_query)
+            return "it is being restored";
+        if (table.not_before > now_)
+            return format("its schedule starts at {}", timestamptz_to_str(table.not_before));
+        return why_stopped_;
+    }
+
+    Text health(const ScheduledTable &table) const
+    {
+        if (table.is_suspended)
+            return "SUSPENDED";
+        if (table.failures > 0)
+            return "FAILING";
+        // A standby does not hear of the checks that find no change.
+        if (!table.effective_lag || table.not_before > now_ || RecoveryInProgress())
+            return "OK";
+        return table.data_timestamp && now_ - *table.data_timestamp <= *table.effective_lag
+                   ? "OK"
+                   : "LATE";
+    }
+
+    // The other table that keeps this one from being refreshed now.
+    Text held_back_by(int index) const
+    {
+        const ScheduledTable &table = schedule_.tables[index];
+        if (!table.effective_lag || table.is_suspended)
+            return nullptr;
+        int other = find_obstacle(schedule_, table);
+        if (other < 0)
+            other = find_failing_upstream(table);
+        if (other < 0 && next_run_[index] <= now_)
+            for (int member : table.pipeline)
+                if (running_for_[member] >= 0)
+                    other = running_for_[member];
+        return other >= 0 && other != index ? name_at(other) : nullptr;
+    }
+
+    void write_table(ResultSet &result, int index, const PipelineNode &node) const
+    {
+        const ScheduledTable &table = schedule_.tables[index];
+        const TableRecord &record = records_[index];
+        const RefreshMode requested = node.definition.options.refresh_mode;
+        Text mode = record.full_reason ? "FULL" : "INCREMENTAL";
+        Text mode_reason = record.full_reason;
+        if (requested == RefreshMode::Full) {
+            mode = "FULL";
+            mode_reason = "REFRESH_MODE is FULL";
+        } else if (requested == RefreshMode::Auto && !record.is_assessed) {
+            mode = nullptr;
+            mode_reason = "its next refresh decides";
+        }
+        const std::optional<TimestampTz> data = table.data_timestamp;
+        const TimestampTz next_run = next_run_[index];
+        result.add({table.relid, interval_argument(table.effective_lag), mode, mode_reason,
+                    table.is_suspended ? "SUSPENDED" : "RUNNING", scheduling_reason(table, node),
+                    health(table), Argument::timestamp(data),
+                    Argument::timestamp(record.manual_input_timestamp
+                                            ? std::min(data, record.manual_input_timestamp)
+                                            : data),
+                    interval_argument(data ? std::optional(std::max<int64>(0, now_ - *data))
+                                           : std::nullopt),
+                    Argument::timestamp(IS_VALID_TIMESTAMP(next_run) ? std::optional(next_run)
+                                                                     : std::nullopt),
+                    table.failures, record.last_error, text_array(node.inputs.map(name_of)),
+                    table.depth, held_back_by(index)});
+    }
+
+    Schedule schedule_;
+    Vector<TableRecord> records_;
+    Vector<TimestampTz> next_run_;
+    Vector<int> running_for_; // the table whose run has this one, or -1
+    TimestampTz now_;
+    Text why_stopped_ = nullptr;
+};
+
+void write_scheduler_status(ResultSet result)
+{
+    const SchedulerStatus status;
+    const Text why_stopped = status.why_stopped();
+    Text reason = why_stopped;
+    if (!reason && status.lacks_process)
+        reason = "max_worker_processes is used up, so fewer refreshes run at once";
+    result.add({!why_stopped, reason, Argument(INT4OID, Int32GetDatum(status.pid), status.pid == 0),
+                status.workers, status.jobs.length(), max_workers});
+}
+
+} // namespace
+} // namespace dt
+
+SQL_FUNCTION(dt_table_status)
+{
+    dt::StatusReport().write(dt::ResultSet(fcinfo));
+    return 0;
+}
+
+SQL_FUNCTION(dt_scheduler_status)
+{
+    dt::write_scheduler_status(dt::ResultSet(fcinfo));
+    return 0;
+}

@@ -1,0 +1,76 @@
+#include "scheduler/watch.h"
+
+#include "pg/list.h"
+#include "refresh/pipeline.h"
+#include "scheduler/checks.h"
+
+namespace dt {
+
+Watch::Watch(const Schedule &schedule, ActivityStamp database_stamp)
+    : database_stamp_(database_stamp), tables_(schedule.tables.size(), {})
+{
+    for (size_t i = 0; i < tables_.size(); i++)
+        if (const PipelineNode *node = find_node(schedule.tables[i].relid))
+            for (Oid input : node->inputs) {
+                if (get_rel_relkind(input) == RELKIND_PARTITIONED_TABLE)
+                    tables_[i].leaves.append(
+                        each<Oid>(find_all_inheritors(input, NoLock, nullptr)));
+                else
+                    tables_[i].leaves.push_back(input);
+            }
+}
+
+bool Watch::is_outdated() const
+{
+    const ActivityStamp stamp = database_activity();
+    return stamp && stamp != database_stamp_;
+}
+
+ActivityStamp Watch::stamp_of(const Table &table)
+{
+    // Stamps only rise, so their sum stays the same only if they all do.
+    uint64 sum = 0;
+    for (Oid leaf : table.leaves) {
+        const ActivityStamp stamp = table_activity(leaf);
+        if (!stamp)
+            return std::nullopt;
+        sum += *stamp;
+    }
+    return sum;
+}
+
+void Watch::run_started(int index)
+{
+    tables_[index].applied = std::nullopt;
+    tables_[index].starting = stamp_of(tables_[index]);
+}
+
+void Watch::run_succeeded(int index, bool follows_writes)
+{
+    Table &table = tables_[index];
+    table.applied = follows_writes ? table.starting : std::nullopt;
+    table.starting = std::nullopt;
+}
+
+void Watch::advance_quiet_tables(Schedule &schedule) const
+{
+    const TimestampTz now = GetCurrentTimestamp();
+    if (!database_stamp_ || database_activity() != database_stamp_)
+        return;
+    const auto is_quiet = [&](int index) {
+        const Table &table = tables_[index];
+        return table.applied && table.applied == stamp_of(table) &&
+               !schedule.tables[index].failed_at;
+    };
+    for (const ScheduledTable &table : schedule.tables) {
+        if (!is_nearly_due(schedule, table, now) || !table.pipeline.all(is_quiet))
+            continue;
+        for (int index : table.pipeline) {
+            ScheduledTable &member = schedule.tables[index];
+            if (std::exchange(member.data_timestamp, now) != now)
+                update_check(member.relid, [&](Check &check) { check.checked_at = now; });
+        }
+    }
+}
+
+} // namespace dt

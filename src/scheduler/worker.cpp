@@ -1,0 +1,148 @@
+#include "scheduler/worker.h"
+
+#include "refresh/run_steps.h"
+#include "scheduler/checks.h"
+#include "scheduler/events.h"
+#include "scheduler/failures.h"
+#include "scheduler/mark.h"
+
+namespace dt {
+namespace {
+
+// A run that can't have its locks gives up its worker, and the locks that it has.
+constexpr Setting longest_lock_wait[] = {{"lock_timeout", "10s"}};
+
+class ScheduledRun {
+public:
+    explicit ScheduledRun(const Job &job) : request_{.trigger = RefreshTrigger::Scheduled}
+    {
+        request_.tables.append(job.tables());
+    }
+
+    JobState run()
+    {
+        const ErrorData *error = try_transaction([&] { attempt(true); });
+        if (!error && start_again_)
+            error = try_transaction([&] { attempt(false); });
+        set_mark(InvalidOid);
+        if (error)
+            blame(error);
+        if (error || results_.empty())
+            return JobState::Failed;
+
+        for (const auto &[relid, result] : results_)
+            update_check(relid, [&result = result](Check &check) {
+                const TimestampTz resumed_at = check.resumed_at;
+                check = result;
+                check.resumed_at = resumed_at;
+            });
+        return JobState::Succeeded;
+    }
+
+private:
+    // The job was planned before a table was suspended, made manual or dropped.
+    bool is_outdated(const Run &run) const
+    {
+        const auto named = std::ranges::count(run.steps(), true, &Step::is_named);
+        return named != request_.tables.length() || run.steps().any([](const Step &step) {
+            const Options &options = step.node->definition.options;
+            return options.suspended || is_manual(options);
+        });
+    }
+
+    void attempt(bool may_start_again)
+    {
+        const auto observer = [](const Step &step) {
+            set_mark(step.relid());
+            // So that pg_cancel_backend() lets the table's owner cancel the refresh.
+            MyProc->roleId = step.node->definition.owner;
+            pgstat_report_activity(STATE_RUNNING,
+                                   format("REFRESH DYNAMIC TABLE {}", step.node->name));
+        };
+        Run run(request_, observer);
+        ErrorData *error = run.attempt([&] {
+            with_settings({longest_lock_wait, LockTimeout == 0 ? 1U : 0U}, [&] { run.prepare(); });
+            // Preparing writes when it starts tracking, which blocks writers until it is committed.
+            start_again_ = may_start_again && TransactionIdIsValid(GetTopTransactionIdIfAny());
+            if (start_again_ || is_outdated(run))
+                return;
+            run.refresh(failing_tables());
+            for (const Step &step : run.steps())
+                results_.push_back(
+                    {step.relid(),
+                     {step.last.refresh_id, step.entry.data_timestamp.value_or(DT_NOBEGIN),
+                      step.last.duration,
+                      !step.inputs.assessment.full_reason && !step.inputs.reads_clock}});
+        });
+        failure_ = run.failure();
+        if (!error)
+            return;
+        if (failure_ && failure_->warehouse)
+            failure_->warehouse = pstrdup(failure_->warehouse);
+        ReThrowError(error);
+    }
+
+    // An error at the commit is no one table's. After it, those of a shared run are run apart.
+    void blame(const ErrorData *error)
+    {
+        if (!failure_ && request_.tables.size() == 1)
+            failure_ = {.relid = request_.tables[0],
+                        .state = error->sqlerrcode == ERRCODE_QUERY_CANCELED
+                                     ? RefreshState::Cancelled
+                                     : RefreshState::Failed,
+                        .error_code = error->sqlerrcode,
+                        .error_message = error->message,
+                        .trigger = RefreshTrigger::Scheduled,
+                        .start_time = GetCurrentStatementStartTimestamp(),
+                        .end_time = GetCurrentTimestamp()};
+        if (failure_)
+            record_failure(*failure_);
+        else
+            log_error("finish a refresh", error);
+    }
+
+    RunRequest request_;
+    bool start_again_ = false;
+    Vector<std::pair<Oid, Check>> results_;
+    std::optional<HistoryEntry> failure_;
+};
+
+} // namespace
+
+JobState run_job(const Job &job)
+{
+    const Oid role = MyProc->roleId;
+    const JobState state = in_scratch_context([&] { return ScheduledRun(job).run(); });
+    MyProc->roleId = role;
+    // The next job may be another owner's.
+    LockReleaseAll(USER_LOCKMETHOD, true);
+    pgstat_report_activity(STATE_IDLE, nullptr);
+    return state;
+}
+
+} // namespace dt
+
+extern "C" PGDLLEXPORT void dt_worker_main(Datum argument)
+{
+    using namespace dt;
+    Process &me = become_child(argument);
+    for (;;) {
+        Job job;
+        bool is_dismissed = false;
+        with_processes([&](Processes &) {
+            job = me.job;
+            is_dismissed = me.is_dismissed;
+        });
+        if (job.state == JobState::Assigned) {
+            const JobState state = run_job(job);
+            with_processes([&](Processes &shared) {
+                me.job.state = state;
+                if (const Process *scheduler = shared.scheduler_of(me.database))
+                    scheduler->wake();
+            });
+        }
+        if (is_dismissed)
+            proc_exit(0);
+        wait_until(GetCurrentTimestamp() + USECS_PER_SEC);
+    }
+}
