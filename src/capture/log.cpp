@@ -7,12 +7,26 @@
 namespace dt {
 namespace {
 
-// The table's columns, from 0.
+// The table's columns, from 0. The first three are its key.
 enum Column { Leaf, TopXid, Seq, LoggedAt, Changes, Format, GapKind, GapColumn, Batch, Columns };
 
 Datum xid_datum(Xid xid)
 {
     return FullTransactionIdGetDatum(FullTransactionIdFromU64(xid));
+}
+
+// Every writer's commit comes here, so it skips CatalogTupleInsert()'s preparations, and its check
+// of a key that can't be taken. Only REINDEX CONCURRENTLY makes a second index.
+void insert_row(Relation table, Datum *values, bool *nulls)
+{
+    HeapTuple tuple = heap_form_tuple(RelationGetDescr(table), values, nulls);
+    const List *indexes = RelationGetIndexList(table);
+    if (list_length(indexes) != 1)
+        return CatalogTupleInsert(table, tuple);
+    Relation key = index_open(linitial_oid(indexes), RowExclusiveLock);
+    simple_heap_insert(table, tuple);
+    index_insert(key, values, nulls, &tuple->t_self, table, UNIQUE_CHECK_NO, false, nullptr);
+    index_close(key, NoLock);
 }
 
 void insert_entry(Oid leaf, const LogEntry &entry)
@@ -35,9 +49,7 @@ void insert_entry(Oid leaf, const LogEntry &entry)
     values[Batch] = entry.batch;
 
     Relation table = table_open(relid, RowExclusiveLock);
-    in_scratch_context([&] {
-        CatalogTupleInsert(table, heap_form_tuple(RelationGetDescr(table), values, nulls));
-    });
+    in_scratch_context([&] { insert_row(table, values, nulls); });
     table_close(table, NoLock);
     note_table_change(leaf);
 }

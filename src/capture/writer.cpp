@@ -17,6 +17,7 @@ namespace {
 
 constexpr int page_bytes = BLCKSZ - 192; // leaves room for the rest of the log's row
 constexpr size_t max_batches = 1024;
+constexpr size_t max_kept_bytes = 1 << 20; // between transactions
 
 struct Batch;
 
@@ -53,14 +54,15 @@ struct Batch {
 };
 
 struct Writer {
+    MemoryContext context; // holds all but the batches, which are the transaction's
     HTAB *targets;
     StringInfoData row; // the one being encoded
     Target *last_target = nullptr;
     Vector<Batch *> batches;
 };
 
-Writer *writer = nullptr; // this transaction's
-bool committing = false;  // nothing may wait in memory any more
+Writer *writer = nullptr;
+bool committing = false; // nothing may wait in memory any more
 
 void free_finished_batches()
 {
@@ -118,13 +120,22 @@ void on_subtransaction(SubXactEvent event, SubTransactionId, SubTransactionId, v
     free_finished_batches();
 }
 
+void end_transaction()
+{
+    for (Batch *batch : writer->batches)
+        batch->close();
+    writer->batches.clear();
+    if (MemoryContextMemAllocated(writer->context, true) > max_kept_bytes)
+        MemoryContextDelete(std::exchange(writer, nullptr)->context);
+}
+
 void on_transaction(XactEvent event, void *)
 {
     committing = event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE;
     if (committing)
         flush_changes();
-    else
-        writer = nullptr;
+    else if (writer)
+        end_transaction();
 }
 
 void on_relation_change(Datum, Oid relid)
@@ -146,8 +157,9 @@ Writer *make_writer()
 {
     HASHCTL control{.keysize = sizeof(Oid), .entrysize = sizeof(Target)};
     control.hcxt = CurrentMemoryContext;
-    Writer *made = make<Writer>(
-        hash_create("dynamic_table targets", 8, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT));
+    Writer *made =
+        make<Writer>(CurrentMemoryContext, hash_create("dynamic_table targets", 8, &control,
+                                                       HASH_ELEM | HASH_BLOBS | HASH_CONTEXT));
     initStringInfo(&made->row);
     return made;
 }
@@ -159,14 +171,14 @@ void learn_layout(Target &target, Relation table)
     target.captured = OidIsValid(capture.row_trigger);
     target.layout.clear();
     const Layout layout = make_layout(table, capture.columns);
-    in_context(TopTransactionContext, [&] { target.layout.append(layout); });
+    in_context(writer->context, [&] { target.layout.append(layout); });
     target.valid = true;
 }
 
 Target &find_target(Relation table)
 {
     if (!writer)
-        writer = in_context(TopTransactionContext, make_writer);
+        writer = in_context(make_context("dynamic_table writer", TopMemoryContext), make_writer);
     const Oid leaf = RelationGetRelid(table);
     if (!writer->last_target || writer->last_target->leaf != leaf) {
         bool found = false;
@@ -190,7 +202,7 @@ void open_batch(Target &target)
         encode_header(&made->bytes, target.layout);
         return made;
     });
-    in_context(TopTransactionContext, [&] { writer->batches.push_back(batch); });
+    in_context(writer->context, [&] { writer->batches.push_back(batch); });
     target.open = batch;
     note_table_change(target.leaf);
 }
