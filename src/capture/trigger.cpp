@@ -5,6 +5,7 @@
 #include "pg/list.h"
 #include "pg/relation.h"
 #include "pg/spi.h"
+#include "pg/trigger.h"
 
 namespace dt {
 namespace {
@@ -36,25 +37,10 @@ Oid create_trigger(Oid leaf, bool for_rows)
 }
 
 // Enables the trigger and sets its arguments. Replacing it would lock out the table's readers.
-void rewrite_trigger(Oid leaf, Oid trigger, const Vector<AttrNumber> &columns)
+void arm_trigger(Oid leaf, Oid trigger, const Vector<AttrNumber> &columns)
 {
-    StringBuilder arguments;
-    arguments << GetCurrentTimestamp() << '\0';
-    for (AttrNumber column : columns)
-        arguments << column << '\0';
-
-    Relation catalog = table_open(TriggerRelationId, RowExclusiveLock);
-    HeapTuple tuple = get_catalog_object_by_oid(catalog, Anum_pg_trigger_oid, trigger);
-    if (!tuple)
-        elog(ERROR, "could not find trigger %u", trigger);
-    int fields[] = {Anum_pg_trigger_tgenabled, Anum_pg_trigger_tgnargs, Anum_pg_trigger_tgargs};
-    Datum values[] = {
-        CharGetDatum(TRIGGER_FIRES_ALWAYS), Int16GetDatum(static_cast<int16>(columns.size() + 1)),
-        PointerGetDatum(cstring_to_text_with_len(arguments.text(), arguments.info()->len))};
-    bool nulls[] = {false, false, false};
-    tuple = heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog), 3, fields, values, nulls);
-    CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
-    table_close(catalog, RowExclusiveLock);
+    auto as_text = [](int64 number) { return format("{}", number); };
+    rewrite_trigger(trigger, Vector{as_text(GetCurrentTimestamp())} + columns.map(as_text));
     CacheInvalidateRelcacheByRelid(leaf);
     CommandCounterIncrement();
 }
@@ -115,10 +101,10 @@ void extend_capture(Oid leaf, const Vector<AttrNumber> &columns)
     if (!OidIsValid(capture.truncate_trigger))
         create_trigger(leaf, false);
     else if (!capture.intact)
-        rewrite_trigger(leaf, capture.truncate_trigger, {});
+        arm_trigger(leaf, capture.truncate_trigger, {});
     if (!OidIsValid(capture.row_trigger))
         capture.row_trigger = create_trigger(leaf, true);
-    rewrite_trigger(leaf, capture.row_trigger, capture.columns);
+    arm_trigger(leaf, capture.row_trigger, capture.columns);
 }
 
 void narrow_capture(Oid leaf, const Vector<AttrNumber> &columns)
@@ -126,7 +112,7 @@ void narrow_capture(Oid leaf, const Vector<AttrNumber> &columns)
     const Capture capture = find_capture(leaf);
     auto wanted = [&](AttrNumber column) { return columns.contains(column); };
     if (capture.intact)
-        rewrite_trigger(leaf, capture.row_trigger, capture.columns.filter(wanted));
+        arm_trigger(leaf, capture.row_trigger, capture.columns.filter(wanted));
 }
 
 void remove_capture(Oid leaf)

@@ -4,6 +4,7 @@
 #include "pg/extension.h"
 #include "pg/list.h"
 #include "pg/relation.h"
+#include "pg/trigger.h"
 
 namespace dt {
 namespace {
@@ -65,21 +66,7 @@ void set_arguments(Oid guard, const Vector<Text> &arguments)
     if (arguments.size() > PG_INT16_MAX)
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("dynamic table has too many tags, settings and grants"));
-    StringBuilder bytes;
-    for (Text argument : arguments)
-        bytes << argument << '\0';
-
-    Relation catalog = table_open(TriggerRelationId, RowExclusiveLock);
-    HeapTuple tuple = get_catalog_object_by_oid(catalog, Anum_pg_trigger_oid, guard);
-    if (!tuple)
-        elog(ERROR, "could not find trigger %u", guard);
-    int columns[] = {Anum_pg_trigger_tgnargs, Anum_pg_trigger_tgargs};
-    Datum values[] = {Int16GetDatum(static_cast<int16>(arguments.size())),
-                      PointerGetDatum(cstring_to_text_with_len(bytes.text(), bytes.info()->len))};
-    bool nulls[] = {false, false};
-    tuple = heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog), 2, columns, values, nulls);
-    CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
-    table_close(catalog, RowExclusiveLock);
+    rewrite_trigger(guard, arguments);
 }
 
 } // namespace

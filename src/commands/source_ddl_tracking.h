@@ -10,7 +10,6 @@ namespace dt {
 bool is_tracking_permit(const CreateTrigStmt *statement);
 
 // Runs an ALTER TABLE that sets or resets the option, or returns false for any other.
-bool alter_change_tracking(const AlterTableStmt *statement, const Utility &utility,
-                           Proceed proceed);
+bool alter_change_tracking(const AlterTableStmt *typed, const Utility &utility, Proceed proceed);
 
 } // namespace dt
