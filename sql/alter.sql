@@ -1,0 +1,112 @@
+CREATE TABLE numbers (n int PRIMARY KEY);
+INSERT INTO numbers SELECT generate_series(1, 5);
+CREATE SCHEMA staging;
+CREATE DYNAMIC TABLE live TARGET_LAG = DOWNSTREAM AS SELECT n FROM numbers WHERE n < 3;
+CREATE DYNAMIC TABLE staging.live TARGET_LAG = DOWNSTREAM AS SELECT 0 AS zero, n FROM numbers;
+CREATE DYNAMIC TABLE summed AS SELECT sum(n) FROM live;
+CREATE VIEW counted AS SELECT count(*) FROM live;
+
+-- SWAP: dynamic tables stay with the name, and views with the table.
+ALTER DYNAMIC TABLE live SWAP WITH staging.live;
+REFRESH DYNAMIC TABLE summed;
+SELECT * FROM summed, counted, (SELECT count(*) AS live FROM live) l;
+INSERT INTO numbers VALUES (6);
+SELECT refresh_action, (TABLE summed) AS before FROM dynamic_table.refresh('summed');
+TABLE summed;
+ALTER DYNAMIC TABLE live SWAP WITH live;
+ALTER DYNAMIC TABLE live SWAP WITH numbers;
+CREATE DYNAMIC TABLE copied AS SELECT n FROM live;
+ALTER DYNAMIC TABLE live SWAP WITH copied;
+DROP TABLE copied;
+
+-- graph_history has a row for each state that a table was in.
+ALTER DYNAMIC TABLE summed SUSPEND;
+ALTER DYNAMIC TABLE summed SUSPEND;
+ALTER DYNAMIC TABLE summed SET TARGET_LAG = '1 hour';
+ALTER DYNAMIC TABLE live RENAME TO current;
+ALTER TABLE summed SET SCHEMA staging;
+ALTER SCHEMA staging RENAME TO stage;
+ALTER DYNAMIC TABLE stage.summed RESUME;
+SELECT qualified_name, inputs, target_lag_type, target_lag_sec, scheduling_state,
+       valid_to = lead(valid_from) OVER (ORDER BY valid_from) AS meets_next
+FROM dynamic_table.graph_history WHERE name = 'summed' ORDER BY valid_from;
+ALTER DYNAMIC TABLE stage.summed UNSET TARGET_LAG;
+ALTER DYNAMIC TABLE IF EXISTS nope SUSPEND;
+ALTER DYNAMIC TABLE nope SUSPEND;
+
+-- Direct changes are refused.
+INSERT INTO current VALUES (1, 1);
+\set VERBOSITY terse
+UPDATE current SET n = 1 WHERE false;
+DELETE FROM current;
+MERGE INTO current USING numbers ON false WHEN NOT MATCHED THEN INSERT VALUES (0, 0);
+TRUNCATE current;
+COPY current FROM STDIN;
+0	0
+\.
+SET session_replication_role = replica;
+DELETE FROM current;
+RESET session_replication_role;
+ALTER TABLE current ADD extra int;
+ALTER TABLE current DROP zero;
+ALTER TABLE current ALTER zero TYPE bigint;
+ALTER TABLE current RENAME zero TO nought;
+ALTER TABLE current SET UNLOGGED;
+ALTER TABLE current DISABLE TRIGGER dynamic_table_guard;
+ALTER TRIGGER dynamic_table_guard ON current RENAME TO other;
+ALTER TABLE current ENABLE RULE dynamic_table_query;
+CREATE OR REPLACE RULE dynamic_table_query AS ON DELETE TO current DO NOTHING;
+CREATE OR REPLACE TRIGGER dynamic_table_guard BEFORE UPDATE ON current
+    EXECUTE FUNCTION suppress_redundant_updates_trigger();
+CREATE TABLE child () INHERITS (current);
+CREATE TABLE parent (zero int, n int) PARTITION BY LIST (n);
+ALTER TABLE parent ATTACH PARTITION current DEFAULT;
+ALTER TABLE current ADD FOREIGN KEY (n) REFERENCES numbers;
+CREATE UNIQUE INDEX ON current (n);
+ALTER TABLE parent ADD m int REFERENCES current (n);
+ALTER TABLE current DISABLE TRIGGER ALL;
+DELETE FROM current;
+\set VERBOSITY default
+VACUUM FULL current;
+SELECT count(*) FROM current;
+
+-- DROP, and a consumer that outlives its source.
+DROP DYNAMIC TABLE numbers;
+DROP DYNAMIC TABLE IF EXISTS nope;
+DROP DYNAMIC TABLE current;
+DROP DYNAMIC TABLE current CASCADE;
+TABLE stage.summed;
+REFRESH DYNAMIC TABLE stage.summed;
+CREATE DYNAMIC TABLE current AS SELECT n * 10 AS n FROM numbers;
+REFRESH DYNAMIC TABLE stage.summed;
+TABLE stage.summed;
+
+-- DETACH leaves a plain table, which its consumers go on reading.
+ALTER DYNAMIC TABLE current DETACH;
+\d current
+DELETE FROM current WHERE n > 10;
+SELECT refresh_action FROM dynamic_table.refresh('stage.summed');
+TABLE stage.summed;
+
+-- Nothing is left of dropped tables.
+SET client_min_messages = warning;
+DROP SCHEMA stage CASCADE;
+SELECT (SELECT count(*) FROM dynamic_table_state.definitions) AS definitions,
+       (SELECT count(*) FROM dynamic_table_state.cursors) AS cursors,
+       (SELECT count(*) FROM dynamic_table_state.history) AS history,
+       (SELECT count(*) FROM dynamic_table.graph_history WHERE valid_to IS NULL) AS versions,
+       (SELECT count(*) FROM pg_class WHERE relname ~ '^t\d+_\d+$') AS helpers;
+
+-- Without the extension, its tables are plain ones.
+CREATE DYNAMIC TABLE kept AS SELECT n % 2 AS parity, max(n), count(*)::text FROM numbers GROUP BY 1;
+CREATE DYNAMIC TABLE unfilled INITIALIZE = ON_SCHEDULE AS SELECT * FROM kept;
+DROP EXTENSION dynamic_table CASCADE;
+INSERT INTO numbers VALUES (7);
+INSERT INTO kept VALUES (2, 0, '0');
+TABLE kept ORDER BY 1;
+TABLE unfilled;
+SELECT (SELECT count(*) FROM pg_trigger) AS triggers, to_regnamespace('dynamic_table_state');
+CREATE DYNAMIC TABLE again AS SELECT n FROM numbers;
+CREATE EXTENSION dynamic_table;
+CREATE DYNAMIC TABLE again AS SELECT n FROM numbers;
+SELECT name, rows FROM dynamic_table.tables;
