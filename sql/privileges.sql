@@ -81,6 +81,10 @@ SET ROLE regress_other;
 CREATE TRIGGER dynamic_table_guard BEFORE INSERT ON payments
     EXECUTE FUNCTION dynamic_table.guard('query', 'SELECT 1', 'shelved_query', 'SELECT 1');
 
+-- Nor may pg_write_all_data change a definition.
+SET ROLE pg_write_all_data;
+UPDATE dynamic_table_state.definitions SET suspended = true;
+
 -- Refreshes use the rights of the owner of the day.
 RESET ROLE;
 DROP TABLE eager;

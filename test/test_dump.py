@@ -147,7 +147,6 @@ def test_queries_survive(cluster, db, query):
         plain(cluster, db, copy)
         copy.execute("INSERT INTO t VALUES (0)")
         copy.assert_refresh("d", query, ["REINITIALIZE", "FULL"])
-        assert copy.rows(STATE) == db.rows(STATE)
 
 
 def test_publication_of_all_tables(make_cluster):

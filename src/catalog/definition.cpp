@@ -106,10 +106,21 @@ Vector<Oid> list_dynamic_tables()
     return tables.filter(relation_exists);
 }
 
+// We hold neither lock while we wait for the other. So a holder may go on to AccessExclusiveLock,
+// and a holder of that never waits here.
 void lock_definition(Oid relid)
 {
-    LockRelationOid(relid, AccessShareLock);
-    LockDatabaseObject(TriggerRelationId, relid, 1, ExclusiveLock);
+    LOCKTAG tag;
+    SET_LOCKTAG_OBJECT(tag, MyDatabaseId, TriggerRelationId, relid, 1);
+    for (;;) {
+        LockRelationOid(relid, AccessShareLock);
+        if (LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL)
+            break;
+        UnlockRelationOid(relid, AccessShareLock);
+        LockAcquire(&tag, ExclusiveLock, false, false);
+        LockRelease(&tag, ExclusiveLock, false);
+    }
+    AcceptInvalidationMessages();
 }
 
 void save_definition(const Definition &definition)

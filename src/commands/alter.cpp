@@ -71,7 +71,8 @@ struct Action {
     void change(const syntax::Options &options) const
     {
         on_table(options.all(operator_may_set) ? Standing::Operator : Standing::Owner,
-                 lock_definition, [&](Oid relid) { set_options(relid, options, context.source); });
+                 options.any(concerns_query) ? lock_for_change : lock_definition,
+                 [&](Oid relid) { set_options(relid, options, context.source); });
     }
 
     void operator()(const syntax::SetOptions &action) const { change(action.options); }
@@ -126,7 +127,7 @@ struct Action {
 
     void set_query(const syntax::Fragment &query, bool tracked) const
     {
-        on_table(Standing::Owner, lock_for_change, [&](Oid relid) {
+        on_table(Standing::Owner, lock_for_reshaping, [&](Oid relid) {
             const Definition old = load_definition(relid);
             Definition definition = old;
             definition.text = query.text;

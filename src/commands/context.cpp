@@ -2,6 +2,7 @@
 
 #include "catalog/definition.h"
 #include "catalog/grants.h"
+#include "catalog/graph.h"
 #include "pg/extension.h"
 #include "refresh/run.h"
 
@@ -56,6 +57,23 @@ void lock_for_change(Oid relid)
     lock_definition(relid);
 }
 
+void lock_out_pipelines(const Vector<Oid> &tables)
+{
+    Vector<Oid> all = tables;
+    for (size_t i = 0; i < all.size(); i++)
+        for (Oid consumer : consumers_of(all[i]))
+            all.add(consumer);
+    std::ranges::sort(all);
+    for (Oid relid : all)
+        lock_out_refreshes(relid);
+}
+
+void lock_for_reshaping(Oid relid)
+{
+    lock_out_pipelines({relid});
+    lock_definition(relid);
+}
+
 void lock_exclusively(Oid relid)
 {
     LockRelationOid(relid, AccessExclusiveLock);
@@ -67,9 +85,14 @@ Oid dynamic_table_named(const RangeVar *name)
     return is_dynamic_table(relid) ? relid : InvalidOid;
 }
 
+bool has_extension()
+{
+    return OidIsValid(get_extension_oid(extension_name, true));
+}
+
 void require_extension()
 {
-    if (!OidIsValid(get_extension_oid(extension_name, true)))
+    if (!has_extension())
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("extension \"%s\" is not installed in this database", extension_name),
                 errhint("Run CREATE EXTENSION %s.", extension_name));

@@ -25,13 +25,19 @@ Oid find_dynamic_table(const RangeVar *name, Standing standing, bool missing_ok,
 
 // Locks for find_dynamic_table(), beside lock_definition().
 void lock_nothing(Oid relid);
-void lock_for_change(Oid relid); // keeps away refreshes and other changes, but no reader
+void lock_for_change(Oid relid);    // keeps away refreshes and other changes, but no reader
+void lock_for_reshaping(Oid relid); // the same, and the refreshes of all that is downstream
 void lock_exclusively(Oid relid);
+
+// Keeps away the refreshes of the tables and of all that is downstream. A run takes these locks in
+// the same order, so a statement that starts with them does not deadlock with one.
+void lock_out_pipelines(const Vector<Oid> &tables);
 
 // The relation of that name if it is a dynamic table, else InvalidOid. It takes no lock.
 Oid dynamic_table_named(const RangeVar *name);
 
-// Fails unless the extension is installed in this database.
+// Whether the extension is installed in this database.
+bool has_extension();
 void require_extension();
 
 // Refuses a statement that writes, where writes are not allowed.

@@ -113,7 +113,7 @@ bool create_new(const Command &command, RangeVar *name, CommandContext context,
 bool replace_existing(const Command &command, RangeVar *name, CommandContext context, bool tracked)
 {
     const Definition old =
-        load_definition(find_dynamic_table(name, Standing::Owner, false, lock_for_change));
+        load_definition(find_dynamic_table(name, Standing::Owner, false, lock_for_reshaping));
     const bool alters = command.if_taken == IfTaken::alter;
     const Proposal proposal =
         propose(command,

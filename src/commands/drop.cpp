@@ -3,6 +3,7 @@
 #include "commands/drop.h"
 
 #include "catalog/analysis.h"
+#include "catalog/graph.h"
 #include "catalog/guard.h"
 #include "catalog/query.h"
 #include "commands/context.h"
@@ -76,6 +77,31 @@ void act_on(const Loss &loss)
             errhint("Bring back what its query reads, or change the query."));
 }
 
+// The dynamic tables that the statement drops by name or with their schema, or whose source it
+// drops by name. Objects that the user does not own are left for PostgreSQL to refuse.
+Vector<Oid> tables_at_stake(const DropStmt *statement)
+{
+    Vector<Oid> tables;
+    if (statement->removeType == OBJECT_TABLE || statement->removeType == OBJECT_VIEW) {
+        for (List *name : each<List>(statement->objects)) {
+            const Oid relid = RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true);
+            if (!OidIsValid(relid) || !is_owner(relid))
+                continue;
+            if (is_dynamic_table(relid))
+                tables.add(relid);
+            else if (statement->behavior == DROP_CASCADE)
+                tables.append(consumers_of(relid));
+        }
+    } else if (statement->removeType == OBJECT_SCHEMA && statement->behavior == DROP_CASCADE) {
+        for (const String *name : each<String>(statement->objects))
+            tables.append(list_dynamic_tables().filter([&](Oid relid) {
+                return get_rel_namespace(relid) == get_namespace_oid(name->sval, true) &&
+                       is_owner(relid);
+            }));
+    }
+    return tables;
+}
+
 } // namespace
 
 void drop_dynamic_tables(const syntax::Drop &command)
@@ -83,9 +109,10 @@ void drop_dynamic_tables(const syntax::Drop &command)
     DropStmt *statement = makeNode(DropStmt);
     statement->removeType = OBJECT_TABLE;
     statement->behavior = command.behavior;
+    statement->missing_ok = command.if_exists;
     for (const RangeVar *name : command.names) {
         if (const Oid relid =
-                find_dynamic_table(name, Standing::Owner, command.if_exists, lock_exclusively)) {
+                find_dynamic_table(name, Standing::Owner, command.if_exists, lock_nothing)) {
             const RangeVar *found = range_var_of(relid);
             statement->objects = lappend(statement->objects, list_of(makeString(found->schemaname),
                                                                      makeString(found->relname)));
@@ -133,6 +160,9 @@ void note_drop(Oid catalog, Oid object)
 
 void follow_drops(const Utility &utility, Proceed proceed)
 {
+    if (const auto *drop = utility.statement_if<DropStmt>(T_DropStmt);
+        drop && !XactReadOnly && !IsInParallelMode() && has_extension())
+        lock_out_pipelines(tables_at_stake(drop));
     proceed(utility);
     // A subcommand may be part of a statement that is still dropping things.
     if (!losses || utility.context == PROCESS_UTILITY_SUBCOMMAND)

@@ -310,6 +310,11 @@ bool operator_may_set(const syntax::Option &option)
     return find_setter(option) == set_lag || find_setter(option) == set_running;
 }
 
+bool concerns_query(const syntax::Option &option)
+{
+    return find_setter(option) == set_mode || find_setter(option) == set_refresh_setting;
+}
+
 Text requested_warehouse(const syntax::Options &options, Text source)
 {
     Text warehouse = nullptr;

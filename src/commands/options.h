@@ -22,6 +22,9 @@ void apply_options(Declaration &declaration, const syntax::Options &options, Tex
 // Whether OPERATE suffices to set the option.
 bool operator_may_set(const syntax::Option &option);
 
+// Whether setting the option has the query assessed or run again.
+bool concerns_query(const syntax::Option &option);
+
 // The warehouse that the WITH list of a manual refresh names, or null.
 Text requested_warehouse(const syntax::Options &options, Text source);
 

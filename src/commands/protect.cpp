@@ -156,3 +156,12 @@ SQL_FUNCTION(dt_guard)
     }
     return PointerGetDatum(nullptr);
 }
+
+SQL_FUNCTION(dt_protect_catalog)
+{
+    if (!superuser())
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied to change the catalogs of extension \"dynamic_table\""),
+                errhint("Use ALTER DYNAMIC TABLE."));
+    return PointerGetDatum(nullptr);
+}

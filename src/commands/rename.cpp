@@ -66,7 +66,7 @@ void follow_relation(const RangeVar *name, const Utility &utility, Proceed proce
     const Oid relid = RangeVarGetRelid(name, NoLock, true);
     proceed(utility);
     CommandCounterIncrement();
-    if (!list_dynamic_tables().empty() && OidIsValid(relid))
+    if (OidIsValid(relid) && has_extension())
         record_versions((consumers_of(relid) + Vector{relid}).filter(is_dynamic_table));
 }
 
@@ -107,6 +107,7 @@ void swap_names(Oid first, Oid second)
     if (first == second)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("cannot swap dynamic table \"%s\" with itself", get_rel_name(first)));
+    lock_out_pipelines({first, second});
     Vector<Oid> readers;
     for (Oid relid : {std::min(first, second), std::max(first, second)}) {
         lock_exclusively(relid);

@@ -71,6 +71,17 @@ void check_definition(const Definition &definition, const Query *query)
         reject_definition(definition.relid, mismatch);
 }
 
+// A dump does not tell a table that was never filled from an empty one.
+void finish_restoring(const Definition &definition)
+{
+    Relation table = table_open(definition.relid, NoLock);
+    const bool is_empty = RelationGetNumberOfBlocks(table) == 0;
+    table_close(table, NoLock);
+    if (is_empty && !definition.options.initialize_on_create)
+        set_filled(definition.relid, false);
+    table_restored(definition.relid);
+}
+
 void adopt_if_complete(Oid relid)
 {
     CommandCounterIncrement();
@@ -83,7 +94,6 @@ void adopt_if_complete(Oid relid)
 
     Relation table = table_open(relid, NoLock);
     check_table(table);
-    const bool is_empty = RelationGetNumberOfBlocks(table) == 0;
     table_close(table, NoLock);
     const Query *query = stored_query(relid);
     check_definition(definition, query);
@@ -94,10 +104,7 @@ void adopt_if_complete(Oid relid)
     for (const Grant &grant : contents.grants)
         set_grant(relid, grant, true);
     save_definition(definition);
-    // A dump does not tell a table that was never filled from an empty one.
-    if (is_empty && !definition.options.initialize_on_create)
-        set_filled(relid, false);
-    table_restored(relid);
+    finish_restoring(definition);
 }
 
 // Runs a statement that makes a rule or a guard. The TRIGGER privilege does not suffice for that,
@@ -129,7 +136,7 @@ void load_rows(Oid relid, const Utility &utility, Proceed proceed)
     discard_rows(relid);
     set_filled(relid, true);
     without_guard(relid, [&] { proceed(utility); });
-    table_restored(relid);
+    finish_restoring(load_definition(relid));
 }
 
 } // namespace

@@ -1,0 +1,22 @@
+CREATE FUNCTION dynamic_table_state.protect_catalog() RETURNS trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'dt_protect_catalog';
+
+-- Every table of the extension that has no such triggers of its own. Definitions run as their
+-- owners, so pg_write_all_data must not write them; and a publisher's rows mean nothing here.
+DO $$
+DECLARE
+    state regclass;
+BEGIN
+    FOR state IN SELECT oid FROM pg_class
+                 WHERE relnamespace = 'dynamic_table_state'::regnamespace AND relkind = 'r'
+                   AND NOT relhastriggers
+    LOOP
+        EXECUTE format($sql$
+            CREATE TRIGGER refuse_write BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %1$s
+                EXECUTE FUNCTION dynamic_table_state.protect_catalog();
+            CREATE TRIGGER discard_write BEFORE INSERT OR UPDATE OR DELETE ON %1$s
+                FOR EACH ROW EXECUTE FUNCTION dynamic_table_state.discard_write();
+            ALTER TABLE %1$s ENABLE REPLICA TRIGGER discard_write
+        $sql$, state);
+    END LOOP;
+END $$;
