@@ -86,6 +86,7 @@ bool track_ahead(const Proposal &proposal, const CommandContext &context)
     for (const Source &source : proposal.assessment.sources)
         track_source(source);
     track_upstream(relations_read(proposal.query), false);
+    schedule_changed(); // the scheduler removes the tracking if the rest fails
     commit_and_continue();
     return true;
 }

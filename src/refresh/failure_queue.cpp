@@ -53,7 +53,7 @@ void list_failures(ResultSet result)
     const TimestampTz now = GetCurrentTimestamp();
     Vector<HistoryEntry> entries;
     for_each_item(MyDatabaseId, [&](const Item &item) {
-        if (now < item.taken_at.value_or(now) + linger)
+        if (item.entry.refresh_id != 0 && now < item.taken_at.value_or(now) + linger)
             entries.push_back(item.copy());
     });
     for (const HistoryEntry &entry : entries)

@@ -1,5 +1,5 @@
 // Failures that their own transactions can't record, because those abort or their process ends.
-// They wait in shared memory for the scheduler, and the history shows them meanwhile.
+// They wait in shared memory for the scheduler, and meanwhile the history shows those with an id.
 #pragma once
 
 #include "refresh/history.h"

@@ -15,7 +15,8 @@ struct RunRequest {
 };
 
 // Runs in the current transaction, and records each refresh in the history. The caller has checked
-// that the user may ask for it. Returns the refresh_id of each named table.
+// that the user may ask for it, and that this is no security-restricted operation, such as another
+// refresh. Returns the refresh_id of each named table.
 Vector<int64> run_refresh(const RunRequest &request);
 
 // Waits for the table's refresh, and keeps others away until this transaction ends. It blocks no

@@ -11,17 +11,9 @@ namespace dt {
 namespace {
 
 // Writers queue behind a wait for the lock that starts tracking, so a worker soon gives up.
-constexpr Setting brief_lock_wait[] = {{"lock_timeout", "500ms"}};
+constexpr Setting brief_lock_wait[] = {{"lock_timeout", "50ms"}};
 
 constexpr double bytes_per_change = 256;
-
-bool run_is_active;
-
-void end_run()
-{
-    end_report();
-    run_is_active = false;
-}
 
 double estimate_work(const Step &step, bool rebuild)
 {
@@ -245,17 +237,11 @@ ErrorData *Run::attempt(Callback<void()> body)
         on_shmem_exit(
             [](int, Datum) {
                 release_budget(nullptr);
-                end_run();
+                end_report();
             },
             0);
-    if (run_is_active)
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("cannot refresh a dynamic table during another refresh"),
-                errhint("Read the other table in the query, and it is refreshed first."));
-
-    run_is_active = true;
     ErrorData *error = catch_error(body);
-    end_run();
+    end_report();
     if (!error)
         return nullptr;
 

@@ -7,6 +7,7 @@
 #include "scheduler/checks.h"
 #include "scheduler/events.h"
 #include "scheduler/failures.h"
+#include "scheduler/lateness.h"
 #include "scheduler/mark.h"
 #include "scheduler/pool.h"
 #include "scheduler/settings.h"
@@ -76,12 +77,6 @@ public:
     }
 
 private:
-    // Whether a table's missed lag is news.
-    struct Lateness {
-        TimestampTz silent_until;
-        bool is_announced = false;
-    };
-
     // Returns when to try again, if there is a change that has not been loaded.
     TimestampTz reload_if_changed()
     {
@@ -115,10 +110,7 @@ private:
         }
         // These are copies, so that the context holds nothing else.
         in_context(context, [&] {
-            lateness_ = schedule.tables.map([&](const ScheduledTable &table) {
-                const int old = find_table(schedule_, table.relid);
-                return old >= 0 ? lateness_[old] : fresh_lateness(table);
-            });
+            lateness_ = lateness_.carried_over(schedule_, schedule, GetCurrentTimestamp());
             schedule_ = Schedule(schedule);
             watch_ = Watch(watch);
         });
@@ -214,30 +206,9 @@ private:
         }
     }
 
-    // A table that is new, or resumed, has one lag's time to catch up.
-    static Lateness fresh_lateness(const ScheduledTable &table)
-    {
-        return {GetCurrentTimestamp() +
-                std::min<int64>(table.target_lag.value_or(0), USECS_PER_DAY)};
-    }
-
     void announce_missed_lags()
     {
-        const TimestampTz now = GetCurrentTimestamp();
-        Vector<Oid> late;
-        for (size_t i = 0; i < lateness_.size(); i++) {
-            const ScheduledTable &table = schedule_.tables[i];
-            Lateness &lateness = lateness_[i];
-            if (!table.target_lag || table.is_manual || !table.data_timestamp ||
-                now - *table.data_timestamp <= *table.target_lag) {
-                lateness.is_announced = false;
-            } else if (table.is_suspended || table.not_before > now) {
-                lateness = fresh_lateness(table);
-            } else if (!lateness.is_announced && now >= lateness.silent_until) {
-                lateness = {now + repeat_interval, true};
-                late.push_back(table.relid);
-            }
-        }
+        const Vector<Oid> late = lateness_.find_news(schedule_, GetCurrentTimestamp());
         if (!late.empty())
             try_briefly("announce missed lags", [&] {
                 for (Oid relid : late)
@@ -286,7 +257,7 @@ private:
     MemoryContext context_ = nullptr; // of the next three
     Schedule schedule_;
     Watch watch_;
-    Vector<Lateness> lateness_;
+    Lateness lateness_;
 
     bool must_reload_ = true;
     TimestampTz next_reload_ = DT_NOBEGIN;

@@ -12,10 +12,9 @@ namespace {
 
 bool scheduler_is_wanted;
 
-// After an abort too: tracking may have been started, and committed, for a build that then failed.
 void on_transaction_end(XactEvent event, void *)
 {
-    if ((event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE) &&
+    if ((event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE) &&
         std::exchange(scheduler_is_wanted, false))
         request_scheduler(MyDatabaseId);
 }
@@ -25,6 +24,8 @@ void assess_table(const Definition &definition)
     lock_out_refreshes(definition.relid);
     LastRefresh last = load_last_refresh(definition.relid);
     last.full_reason = assess_query(load_query(definition.relid), definition.owner).full_reason;
+    if (!is_filled(definition.relid))
+        last.data_timestamp.reset();
     save_last_refresh(last);
 }
 

@@ -9,8 +9,15 @@
 namespace dt {
 namespace {
 
-// A run that can't have its locks gives up its worker, and the locks that it has.
-constexpr Setting longest_lock_wait[] = {{"lock_timeout", "10s"}};
+// A run that can't have its locks for this long gives up its worker.
+constexpr int64 longest_lock_wait = 10 * USECS_PER_SEC;
+
+// A run lets go of its locks and starts over well before PostgreSQL looks for a deadlock, so a
+// user's DDL is never the victim of one with a run that is still preparing.
+int lock_attempt_ms()
+{
+    return std::clamp(DeadlockTimeout / 4, 10, 250);
+}
 
 class ScheduledRun {
 public:
@@ -21,9 +28,7 @@ public:
 
     JobState run()
     {
-        const ErrorData *error = try_transaction([&] { attempt(true); });
-        if (!error && start_again_)
-            error = try_transaction([&] { attempt(false); });
+        const ErrorData *error = run_transactions();
         set_mark(InvalidOid);
         if (error)
             blame(error);
@@ -40,6 +45,8 @@ public:
     }
 
 private:
+    enum class Stage { Preparing, Tracked, Refreshing };
+
     // The job was planned before a table was suspended, made manual or dropped.
     bool is_outdated(const Run &run) const
     {
@@ -50,8 +57,24 @@ private:
         });
     }
 
-    void attempt(bool may_start_again)
+    const ErrorData *run_transactions()
     {
+        const TimestampTz give_up_at = GetCurrentTimestamp() + longest_lock_wait;
+        for (;;) {
+            const TimestampTz next_try = GetCurrentTimestamp() + lock_attempt_ms() * int64{1000};
+            const ErrorData *error = try_transaction([&] { attempt(); });
+            if (stage_ == Stage::Refreshing ||
+                (error &&
+                 (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE || next_try > give_up_at)))
+                return error;
+            if (error)
+                pg_usleep(1000 * TimestampDifferenceMilliseconds(GetCurrentTimestamp(), next_try));
+        }
+    }
+
+    void attempt()
+    {
+        failure_.reset();
         const auto observer = [](const Step &step) {
             set_mark(step.relid());
             // So that pg_cancel_backend() lets the table's owner cancel the refresh.
@@ -61,10 +84,12 @@ private:
         };
         Run run(request_, observer);
         ErrorData *error = run.attempt([&] {
-            with_settings({longest_lock_wait, LockTimeout == 0 ? 1U : 0U}, [&] { run.prepare(); });
+            const Setting wait[] = {{"lock_timeout", format("{}", lock_attempt_ms())}};
+            with_settings(wait, [&] { run.prepare(); });
             // Preparing writes when it starts tracking, which blocks writers until it is committed.
-            start_again_ = may_start_again && TransactionIdIsValid(GetTopTransactionIdIfAny());
-            if (start_again_ || is_outdated(run))
+            const bool wrote = TransactionIdIsValid(GetTopTransactionIdIfAny());
+            stage_ = wrote && stage_ == Stage::Preparing ? Stage::Tracked : Stage::Refreshing;
+            if (stage_ == Stage::Tracked || is_outdated(run))
                 return;
             run.refresh(failing_tables());
             for (const Step &step : run.steps())
@@ -102,7 +127,7 @@ private:
     }
 
     RunRequest request_;
-    bool start_again_ = false;
+    Stage stage_ = Stage::Preparing;
     Vector<std::pair<Oid, Check>> results_;
     std::optional<HistoryEntry> failure_;
 };

@@ -1,0 +1,262 @@
+"""Scheduled refreshes: pipelines, failures and what the views say of them."""
+import json
+import threading
+
+import psycopg2
+import pytest
+from support.scheduling import (FAST, GATE, history, status, wait_for_blocked, wait_for_refresh,
+                                wait_for_status)
+from support.waiting import wait_until
+
+DOWNSTREAM = "TARGET_LAG = DOWNSTREAM"
+
+
+@pytest.fixture
+def db(db):
+    db.execute("CREATE TABLE t (k int PRIMARY KEY, x int); INSERT INTO t VALUES (1, 1)")
+    db.execute(GATE)
+    return db
+
+
+def events(listener):
+    listener.execute("SELECT")
+    return [tuple(json.loads(note.payload).values()) for note in listener.connection.notifies]
+
+
+def test_a_diamond_follows_its_source_at_one_instant(db):
+    db.execute("CREATE SCHEMA other")
+    db.create("base", "SELECT k, x FROM t", DOWNSTREAM)
+    db.create("other.odd", "SELECT k, x FROM base WHERE k % 2 = 1", DOWNSTREAM)
+    db.execute("CREATE VIEW through AS TABLE base")
+    db.create("even", "SELECT k, x FROM through WHERE k % 2 = 0", "TARGET_LAG = '1 hour'")
+    db.create("whole", "TABLE other.odd UNION ALL TABLE even", FAST)
+    db.execute("INSERT INTO t SELECT k, k FROM generate_series(2, 9) k")
+    wait_for_refresh(db, "whole")
+    db.assert_matches("whole", "TABLE t")
+    assert db.rows("""SELECT count(*), count(DISTINCT data_timestamp)
+                      FROM dynamic_table.refresh_history
+                      WHERE refresh_trigger = 'SCHEDULED' AND refresh_action <> 'NO_DATA'
+                   """) == [(4, 1)]
+    assert db.rows("""SELECT qualified_name, inputs, depth, effective_lag::text
+                      FROM dynamic_table.graph ORDER BY depth, 1""") == [
+        ("public.base", ["public.t"], 0, "00:00:00.1"),
+        ("other.odd", ["public.base"], 1, "00:00:00.1"),
+        ("public.even", ["public.base"], 1, "00:00:00.1"),
+        ("public.whole", ["other.odd", "public.even"], 2, "00:00:00.1")]
+
+
+def test_checks_that_find_no_change_write_nothing(db):
+    db.create("a", "TABLE t", DOWNSTREAM)
+    db.create("b", "TABLE a", FAST)
+    written = """SELECT (SELECT count(*) FROM dynamic_table.refresh_history),
+                        array_agg(xmin::text ORDER BY relid)
+                 FROM dynamic_table_state.last_refreshes"""
+    before = db.rows(written)
+    for _ in range(3):
+        wait_for_refresh(db, "b")
+        db.execute("CREATE TABLE unrelated (); DROP TABLE unrelated")
+    assert db.rows(written) == before
+
+
+def test_an_idle_table_sees_each_kind_of_write(db):
+    db.execute("""CREATE TABLE p (k int) PARTITION BY LIST (k);
+                  CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1)""")
+    db.create("a", "TABLE p", FAST)
+    for write in ["INSERT INTO p1 VALUES (1)",
+                  "CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2)",
+                  "INSERT INTO p2 VALUES (2)",
+                  "BEGIN; INSERT INTO p VALUES (1); PREPARE TRANSACTION 'idle'",
+                  "COMMIT PREPARED 'idle'",
+                  "TRUNCATE p1"]:
+        wait_for_refresh(db, "a")
+        db.execute(write)
+        wait_for_refresh(db, "a")
+        db.assert_matches("a", "TABLE p")
+
+
+def test_a_run_stops_at_a_manual_table(db):
+    db.create("by_hand", "TABLE t", "")
+    db.create("a", "TABLE by_hand", FAST)
+    assert "refreshed only on request" in db.connection.notices[-1]
+    db.execute("INSERT INTO t VALUES (2, 2)")
+    wait_for_refresh(db, "a")
+    assert db.value("SELECT count(*) FROM a") == 1
+    for _ in "changed", "unchanged":
+        assert status(db, "a", "oldest_input_timestamp") == status(db, "by_hand", "data_timestamp")
+        db.refresh("by_hand")
+        wait_for_refresh(db, "a")
+    assert status(db, "a", "oldest_input_timestamp") == status(db, "by_hand", "data_timestamp")
+    db.assert_matches("a", "TABLE t")
+
+
+def test_on_schedule_tables_are_filled_at_once_even_when_replaced(db):
+    for query in "TABLE t", "SELECT k, x + 1 AS x FROM t":
+        db.execute(f"""CREATE OR REPLACE DYNAMIC TABLE a TARGET_LAG = '1 day'
+                       INITIALIZE = ON_SCHEDULE AS {query}""")
+        wait_for_status(db, "a", "data_timestamp IS NOT NULL")
+        db.assert_matches("a", query)
+
+
+def test_failures_suspend_a_table_and_hold_its_consumers_until_resume(db):
+    db.create("a", "SELECT k, 10 / x AS y FROM t", DOWNSTREAM)
+    db.create("b", "TABLE a", FAST)
+    db.create("unrelated", "TABLE t", FAST)
+    db.execute("LISTEN dynamic_table")
+    db.execute("INSERT INTO t VALUES (2, 0)")
+    wait_for_status(db, "a", "scheduling_state = 'SUSPENDED'")
+
+    assert history(db, "a", "state_code", "state = 'FAILED'") == ["22012"] * 5
+    assert history(db, "b", "state", "refresh_trigger = 'SCHEDULED'") == ["UPSTREAM_FAILED"] * 5
+    assert status(db, "a", "(health, consecutive_failures, last_error, scheduling_reason)::text") \
+        == '(SUSPENDED,5,"division by zero","suspended after 5 failures in a row")'
+    assert status(db, "b", "(scheduling_state, health, scheduling_reason, next_refresh_at)::text") \
+        == '(RUNNING,LATE,"upstream table public.a is suspended",)'
+    assert db.value("SELECT held_back_by FROM dynamic_table.graph WHERE depth = 1") == "public.a"
+    assert db.rows("TABLE b") == [(1, 10)]
+    db.assert_matches("unrelated", "TABLE t")
+    wanted = {("refresh_failed", "public.a"), ("upstream_failed", "public.b"),
+              ("suspended", "public.a"), ("lag_missed", "public.b")}
+    wait_until(lambda: wanted <= set(events(db)), "all events have come")
+
+    db.execute("UPDATE t SET x = 5; ALTER DYNAMIC TABLE a RESUME")
+    wait_for_refresh(db, "b")
+    db.assert_matches("b", "SELECT k, 10 / x FROM t")
+    assert status(db, "a", "(consecutive_failures, last_error)::text") == "(0,)"
+
+
+def test_a_success_ends_a_run_of_failures_even_with_no_change(db, cluster):
+    db.execute("CREATE WAREHOUSE w")
+    db.create("a", "TABLE t", "TARGET_LAG = '300 ms' WAREHOUSE = w")
+    db.execute("DROP WAREHOUSE w")
+    wait_for_status(db, "a", "health = 'FAILING'")
+    db.execute("CREATE WAREHOUSE w")
+    wait_for_status(db, "a", "consecutive_failures = 0")
+    assert history(db, "a", "(state, refresh_action)::text")[-1] == "(SUCCEEDED,NO_DATA)"
+    assert 'DETAIL:  warehouse "w" does not exist' in cluster.log()
+
+
+def test_resume_refreshes_at_once(db):
+    db.create("a", "TABLE t", "TARGET_LAG = '1 day'")
+    db.execute("ALTER DYNAMIC TABLE a SUSPEND; INSERT INTO t VALUES (2, 2)")
+    db.execute("ALTER DYNAMIC TABLE a RESUME")
+    wait_until(lambda: db.matches("a", "TABLE t"), "the table is refreshed")
+
+
+@pytest.mark.parametrize("function, code", [("cancel", "57014"), ("terminate", "57P01")])
+def test_a_refresh_can_be_stopped_and_that_does_not_count(db, function, code):
+    db.create("a", "SELECT gate(x) FROM t", FAST)
+    db.execute("SELECT pg_advisory_lock(1)")
+    db.execute("INSERT INTO t VALUES (2, 2)")
+    db.execute(f"SELECT pg_{function}_backend(%s)", wait_for_blocked(db, "a"))
+    wait_for_status(db, "a", "last_error IS NOT NULL")
+    assert history(db, "a", "state_code", "state = 'CANCELLED'") == [code]
+    assert status(db, "a", "consecutive_failures") == 0
+    db.execute("SELECT pg_advisory_unlock(1)")
+    wait_for_refresh(db, "a")
+    db.assert_matches("a", "SELECT x FROM t")
+
+
+def test_a_slow_consumer_holds_back_its_upstream_and_nothing_else(db):
+    db.create("a", "TABLE t", FAST)
+    db.create("slow", "SELECT gate(x) FROM a", FAST)
+    db.create("unrelated", "TABLE t", FAST)
+    db.execute("SELECT pg_advisory_lock(1)")
+    db.execute("INSERT INTO t VALUES (2, 2)")
+    wait_for_blocked(db, "slow")
+    assert db.rows("""SELECT qualified_name, blocked_by = ARRAY[pg_backend_pid()], refresh_trigger
+                      FROM dynamic_table.progress WHERE name = 'slow'
+                   """) == [("public.slow", True, "SCHEDULED")]
+    wait_until(lambda: db.value("""SELECT held_back_by = 'public.slow' FROM dynamic_table.graph
+                                   WHERE qualified_name = 'public.a'"""), "a is held back")
+    db.execute("INSERT INTO t VALUES (3, 3)")
+    wait_for_refresh(db, "unrelated")
+    db.assert_matches("unrelated", "TABLE t")
+    db.execute("SELECT pg_advisory_unlock(1)")
+    wait_for_refresh(db, "slow")
+
+
+def test_a_migration_is_not_the_victim_of_a_deadlock_with_a_run(db):
+    db.execute("CREATE TABLE u (k int)")
+    db.create("a", "SELECT k FROM t UNION ALL TABLE u", f"{FAST} REFRESH_MODE = FULL")
+    with db.connect() as migration:
+        migration.execute("BEGIN; LOCK u")
+        wait_for_blocked(db, "a")
+        migration.execute("LOCK t, a; COMMIT")
+    wait_for_refresh(db, "a")
+    assert history(db, "a", "state_code", "state <> 'SUCCEEDED'") == []
+
+
+def test_a_failed_manual_refresh_outlives_its_transaction(db):
+    db.create("a", "SELECT 10 / x AS y FROM t", DOWNSTREAM)
+    db.create("b", "TABLE a", "")
+    db.execute("BEGIN; INSERT INTO t VALUES (2, 0)")
+    with pytest.raises(psycopg2.errors.DivisionByZero, match="upstream dynamic table public.a"):
+        db.refresh("b")
+    db.execute("ROLLBACK")
+    failures = """SELECT name, state, refresh_trigger FROM dynamic_table.refresh_history
+                  WHERE state <> 'SUCCEEDED' ORDER BY refresh_id"""
+    wanted = [("a", "FAILED", "MANUAL"), ("b", "UPSTREAM_FAILED", "MANUAL")]
+    assert db.rows(failures) == wanted
+    wait_until(lambda: db.value("""SELECT count(*) = 2 FROM dynamic_table_state.history
+                                   WHERE state <> 'SUCCEEDED'"""), "the failures are stored")
+    assert db.rows(failures) == wanted
+    assert status(db, "a", "consecutive_failures") == 0
+
+
+def test_a_refresh_cannot_start_another(db):
+    db.create("a", "TABLE t", "")
+    with pytest.raises(psycopg2.errors.InsufficientPrivilege, match="security-restricted"):
+        db.create("b", "SELECT (dynamic_table.refresh('a')).state", "REFRESH_MODE = FULL")
+    db.assert_action("a", "NO_DATA")
+
+
+def test_an_old_snapshot_cannot_undo_a_refresh(db):
+    db.create("a", "TABLE t", "")
+    with db.connect() as old:
+        old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+        db.execute("INSERT INTO t VALUES (2, 2)")
+        db.refresh("a")
+        with pytest.raises(psycopg2.errors.SerializationFailure):
+            old.refresh("a")
+
+
+def test_manual_and_scheduled_refreshes_of_one_pipeline_take_turns(db):
+    db.create("a", "SELECT k, x FROM t", DOWNSTREAM)
+    db.create("b", "SELECT sum(x) FROM a", FAST)
+    db.create("c", "SELECT count(*) FROM a", FAST)
+    errors = []
+
+    def work(table, first_key):
+        try:
+            with db.connect() as own:
+                for key in range(first_key, first_key + 60):
+                    own.execute("INSERT INTO t VALUES (%s, 1)", key)
+                    own.refresh(table)
+        except psycopg2.Error as error:
+            errors.append(error)
+    threads = [threading.Thread(target=work, args=pair) for pair in [("b", 100), ("c", 200)]]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert not errors
+    wait_for_refresh(db, "b")
+    db.assert_matches("b", "SELECT sum(x) FROM t")
+    assert db.value("SELECT bool_and(state = 'SUCCEEDED') FROM dynamic_table.refresh_history")
+
+
+def test_logs_are_trimmed_and_unused_tracking_is_removed(make_cluster):
+    db = make_cluster({"dynamic_table.history_retention": 0}).create_database()
+    db.execute("CREATE TABLE t AS SELECT 1 AS x; CREATE TABLE u AS SELECT 0 AS x")
+    with pytest.raises(psycopg2.errors.DivisionByZero):
+        db.create("failed", "SELECT 1 / x FROM u", "")
+    db.create("a", "TABLE t", FAST)
+    db.execute("INSERT INTO t VALUES (2)")
+    wait_for_refresh(db, "a")
+    for leftovers in ["dynamic_table_state.change_log", "dynamic_table.refresh_history",
+                      "pg_trigger WHERE tgrelid = 'u'::regclass"]:
+        wait_until(lambda: db.value(f"SELECT count(*) = 0 FROM {leftovers}"), f"no {leftovers}")
+    db.execute("DROP DYNAMIC TABLE a")
+    wait_until(lambda: db.value("SELECT scheduler_pid IS NULL FROM dynamic_table.status"),
+               "the scheduler has left")
+    assert db.value("SELECT count(*) FROM pg_trigger WHERE tgrelid = 't'::regclass") == 0
