@@ -75,7 +75,7 @@ HeapTuple form_history_row(const HistoryEntry &entry, TupleDesc desc)
                trigger_name(entry.trigger), Argument::timestamp(entry.data_timestamp),
                Argument::timestamp(entry.start_time), Argument::timestamp(entry.end_time),
                entry.warehouse, outcome.changes_read, outcome.rows_inserted, outcome.rows_updated,
-               outcome.rows_deleted});
+               outcome.rows_deleted, Argument::timestamp(entry.previous_data_timestamp)});
 }
 
 void add_to_history(const HistoryEntry &entry)

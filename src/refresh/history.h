@@ -20,6 +20,7 @@ struct HistoryEntry {
     TimestampTz start_time = 0;
     TimestampTz end_time = 0;
     Text warehouse = nullptr;
+    std::optional<TimestampTz> previous_data_timestamp;
 };
 
 // A row of last_refreshes; see history.sql.

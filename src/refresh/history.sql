@@ -36,9 +36,10 @@ CREATE TABLE dynamic_table_state.history (
     changes_read bigint NOT NULL,
     rows_inserted bigint NOT NULL,
     rows_updated bigint NOT NULL,
-    rows_deleted bigint NOT NULL
+    rows_deleted bigint NOT NULL,
+    previous_data_timestamp timestamptz -- counts the checks that left no row here
 );
-CREATE INDEX ON dynamic_table_state.history (relid, refresh_id);
+CREATE INDEX ON dynamic_table_state.history (relid, end_time);
 
 -- Recent failures whose own transactions could not record them. Some are in the history already.
 CREATE FUNCTION dynamic_table_state.queued_failures() RETURNS SETOF dynamic_table_state.history

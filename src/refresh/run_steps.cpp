@@ -4,6 +4,7 @@
 #include "capture/consumer.h"
 #include "pg/list.h"
 #include "refresh/budget.h"
+#include "refresh/checks.h"
 #include "refresh/progress.h"
 #include "refresh/warehouse.h"
 
@@ -199,6 +200,8 @@ void Run::record_step(Step &step, bool always)
     if (changed || always) {
         if (entry.refresh_id <= last.refresh_id)
             entry.refresh_id = next_refresh_id();
+        entry.previous_data_timestamp =
+            read_check(step.relid()).data_timestamp(last.refresh_id, last.data_timestamp);
         add_to_history(entry);
         last.refresh_id = entry.refresh_id;
     } else if (manual_input == last.manual_input_timestamp) {

@@ -1,8 +1,8 @@
 #include "scheduler/launcher.h"
 
 #include "pg/compat_scheduler.h"
+#include "refresh/checks.h"
 #include "refresh/failure_queue.h"
-#include "scheduler/checks.h"
 #include "scheduler/events.h"
 #include "scheduler/processes.h"
 

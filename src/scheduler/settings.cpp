@@ -1,9 +1,9 @@
 #include "scheduler/settings.h"
 
 #include "refresh/budget.h"
+#include "refresh/checks.h"
 #include "refresh/failure_queue.h"
 #include "refresh/progress.h"
-#include "scheduler/checks.h"
 #include "scheduler/database_ddl.h"
 #include "scheduler/launcher.h"
 #include "scheduler/processes.h"

@@ -2,9 +2,9 @@
 
 #include "capture/activity.h"
 #include "pg/spi.h"
+#include "refresh/checks.h"
 #include "refresh/failure_queue.h"
 #include "refresh/pipeline.h"
-#include "scheduler/checks.h"
 #include "scheduler/processes.h"
 
 namespace dt {

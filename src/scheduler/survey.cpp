@@ -1,9 +1,9 @@
 #include "scheduler/survey.h"
 
 #include "pg/spi.h"
+#include "refresh/checks.h"
 #include "refresh/pipeline.h"
 #include "refresh/warehouse.h"
-#include "scheduler/checks.h"
 
 namespace dt {
 namespace {
@@ -81,8 +81,7 @@ Vector<TableRecord> load_state(Schedule &schedule, Snapshot snapshot)
         ScheduledTable &table = schedule.tables[i];
         const Check check = read_check(table.relid);
         table.resumed_at = check.resumed_at;
-        if (table.data_timestamp && check.refresh_id <= records[i].refresh_id)
-            table.data_timestamp = std::max(*table.data_timestamp, check.checked_at);
+        table.data_timestamp = check.data_timestamp(records[i].refresh_id, table.data_timestamp);
     }
     return records;
 }

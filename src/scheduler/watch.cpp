@@ -1,8 +1,8 @@
 #include "scheduler/watch.h"
 
 #include "pg/list.h"
+#include "refresh/checks.h"
 #include "refresh/pipeline.h"
-#include "scheduler/checks.h"
 
 namespace dt {
 

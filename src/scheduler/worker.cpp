@@ -1,7 +1,7 @@
 #include "scheduler/worker.h"
 
+#include "refresh/checks.h"
 #include "refresh/run_steps.h"
-#include "scheduler/checks.h"
 #include "scheduler/events.h"
 #include "scheduler/failures.h"
 #include "scheduler/mark.h"

@@ -1,4 +1,4 @@
-#include "scheduler/checks.h"
+#include "refresh/checks.h"
 
 #include "pg/compat_scheduler.h"
 #include "pg/shared_memory.h"

@@ -13,6 +13,12 @@ struct Check {
     int64 duration = 0;          // expected of the next refresh
     bool follows_writes = false; // only a write that is captured, or DDL, can change the result
     TimestampTz resumed_at = DT_NOBEGIN;
+
+    // The table's data timestamp, given the id and the timestamp of its last recorded refresh.
+    std::optional<TimestampTz> data_timestamp(int64 last_id, std::optional<TimestampTz> last) const
+    {
+        return last && refresh_id <= last_id ? std::max(*last, checked_at) : last;
+    }
 };
 
 // These are of this database's tables, and need no transaction.
