@@ -3,6 +3,7 @@
 #include "capture/maintenance.h"
 #include "capture/writer.h"
 #include "commands/utility.h"
+#include "monitor/reads.h"
 #include "scheduler/settings.h"
 #include "syntax/parse.h"
 
@@ -20,5 +21,6 @@ void _PG_init(void)
     dt::syntax::install_bridge();
     dt::install_utility_hook();
     dt::init_scheduler();
+    dt::init_reads();
     MarkGUCPrefixReserved("dynamic_table");
 }

@@ -17,6 +17,9 @@ CREATE FUNCTION dynamic_table_state.result_rows(relid oid) RETURNS bigint
 CREATE FUNCTION dynamic_table_state.result_bytes(relid oid) RETURNS bigint
     LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'dt_result_bytes';
 
+CREATE FUNCTION dynamic_table_state.last_read_on(relid oid) RETURNS timestamptz
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dt_last_read_on';
+
 CREATE VIEW dynamic_table.tables WITH (security_barrier) AS
 SELECT d.created_on,
        c.relname::text COLLATE "default" AS name,
@@ -30,7 +33,7 @@ SELECT d.created_on,
        d.warehouse, s.scheduling_state, s.scheduling_reason, s.health,
        s.data_timestamp, s.oldest_input_timestamp, NULL::timestamptz AS frozen_as_of,
        s.current_lag, s.next_refresh_at, s.consecutive_failures, s.last_error,
-       NULL::timestamptz AS last_read_on,
+       dynamic_table_state.last_read_on(d.relid),
        obj_description(d.relid, 'pg_class') AS comment, d.tags, d.query_text AS text, d.relid
 FROM dynamic_table_state.definitions d
 JOIN dynamic_table_state.table_status() s USING (relid)

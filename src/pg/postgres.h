@@ -4,6 +4,7 @@
 // The standard library comes first, since port.h redefines some of its names.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <concepts>
 #include <cstring>
 #include <initializer_list>

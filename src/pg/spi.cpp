@@ -46,32 +46,44 @@ ResultRow copy_row(HeapTuple tuple, TupleDesc desc)
     return row;
 }
 
+Vector<ResultRow> run_query(Text sql, std::initializer_list<Argument> arguments, Snapshot snapshot)
+{
+    MemoryContext caller = CurrentMemoryContext;
+    SPI_connect();
+    Vector<Datum> values;
+    Vector<char> nulls;
+    for (const Argument &argument : arguments) {
+        values.push_back(argument.value);
+        nulls.push_back(argument.is_null ? 'n' : ' ');
+    }
+    PushActiveSnapshot(snapshot ? snapshot : GetLatestSnapshot());
+    check(SPI_execute_snapshot(saved_plan(sql, arguments), values.data(), nulls.data(),
+                               GetActiveSnapshot(), InvalidSnapshot, false, true, 0),
+          sql);
+    Vector<ResultRow> rows;
+    in_context(caller, [&] {
+        for (uint64 i = 0; SPI_tuptable && i < SPI_tuptable->numvals; i++)
+            rows.push_back(copy_row(SPI_tuptable->vals[i], SPI_tuptable->tupdesc));
+    });
+    PopActiveSnapshot();
+    SPI_finish();
+    return rows;
+}
+
 } // namespace
 
 Vector<ResultRow> catalog_query(Text sql, std::initializer_list<Argument> arguments,
                                 Snapshot snapshot)
 {
-    MemoryContext caller = CurrentMemoryContext;
     Vector<ResultRow> rows;
-    with_extension_rights([&] {
-        SPI_connect();
-        Vector<Datum> values;
-        Vector<char> nulls;
-        for (const Argument &argument : arguments) {
-            values.push_back(argument.value);
-            nulls.push_back(argument.is_null ? 'n' : ' ');
-        }
-        PushActiveSnapshot(snapshot ? snapshot : GetLatestSnapshot());
-        check(SPI_execute_snapshot(saved_plan(sql, arguments), values.data(), nulls.data(),
-                                   GetActiveSnapshot(), InvalidSnapshot, false, true, 0),
-              sql);
-        in_context(caller, [&] {
-            for (uint64 i = 0; SPI_tuptable && i < SPI_tuptable->numvals; i++)
-                rows.push_back(copy_row(SPI_tuptable->vals[i], SPI_tuptable->tupdesc));
-        });
-        PopActiveSnapshot();
-        SPI_finish();
-    });
+    with_extension_rights([&] { rows = run_query(sql, arguments, snapshot); });
+    return rows;
+}
+
+Vector<ResultRow> user_query(Text sql, std::initializer_list<Argument> arguments)
+{
+    Vector<ResultRow> rows;
+    with_neutral_settings([&] { rows = run_query(sql, arguments, GetActiveSnapshot()); });
     return rows;
 }
 

@@ -44,6 +44,10 @@ struct ResultRow {
     {
         return is_null(column) ? nullptr : OidOutputFunctionCall(F_TEXTOUT, datum(column));
     }
+    std::optional<double> optional_real(int column) const
+    {
+        return is_null(column) ? std::nullopt : std::optional(real(column));
+    }
     std::optional<TimestampTz> timestamp(int column) const
     {
         return is_null(column) ? std::nullopt : std::optional(DatumGetTimestampTz(datum(column)));
@@ -55,6 +59,9 @@ struct ResultRow {
 // The statement must be a literal: its plan is kept under its address.
 Vector<ResultRow> catalog_query(Text sql, std::initializer_list<Argument> arguments = {},
                                 Snapshot snapshot = InvalidSnapshot);
+
+// The same as the current role, under the active snapshot and neutral settings.
+Vector<ResultRow> user_query(Text sql, std::initializer_list<Argument> arguments = {});
 
 // Runs generated utility statements as the current role.
 void run_utility(Text sql);

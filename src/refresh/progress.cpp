@@ -76,6 +76,11 @@ void report_rows(int64 rows)
         pg_atomic_write_u64(&my_slot->rows, pg_atomic_read_u64(&my_slot->rows) + rows);
 }
 
+bool is_refreshing()
+{
+    return my_slot;
+}
+
 void report_table(Oid relid, RefreshTrigger trigger, Text phase)
 {
     if (!slots)

@@ -11,6 +11,9 @@ void report_phase(Text phase);
 // Adds to the rows that the refresh has handled. Cheap enough to call for each row.
 void report_rows(int64 rows);
 
+// Whether this backend is in a run.
+bool is_refreshing();
+
 // For the run: starts on a table, and ends the report.
 void report_table(Oid relid, RefreshTrigger trigger, Text phase);
 void report_warehouse(Text name);
