@@ -184,6 +184,22 @@ def test_a_statement_means_the_same_however_it_is_typed(db, script):
     assert db.rows("TABLE totals") == [(1, 10)]
 
 
+@pytest.mark.parametrize("text", ["CREATE DYNAMIC TABLE t AS~SELECT 1",
+                                  "CREATE DYNAMIC TABLE t\n~~TARGET_LAG = '1 hour' AS SELECT 1",
+                                  "CREATE DYNAMIC TABLE t AS SELECT k FROM source GROUP~BY k",
+                                  "ALTER DYNAMIC TABLE t SET~TARGET_LAG = '1 hour'"])
+def test_a_pasted_no_break_space_is_named(db, text):
+    assert "no-break space" in psql(db, text.replace("~", "\N{NO-BREAK SPACE}")).stderr.decode()
+
+
+@pytest.mark.parametrize("typed, shown", [("1 Minute", "1 minute"), ("60 MINUTE", "1 hour"),
+                                          ("2 hours", "2 hours"), (" 90 Seconds ", "90 seconds"),
+                                          ("1 DAY", "1 day"), ("Downstream", "DOWNSTREAM")])
+def test_lags_as_people_type_them(db, typed, shown):
+    db.create("totals", QUERY, f"TARGET_LAG = '{typed}'")
+    assert db.value("SELECT target_lag FROM dynamic_table.tables") == shown
+
+
 def test_names_in_another_client_encoding(db):
     db.connection.set_client_encoding("LATIN1")
     db.execute('CREATE DYNAMIC TABLE "Größe ""1""" AS TABLE source; CREATE DYNAMIC TABLE Année '

@@ -53,14 +53,26 @@ Vector<Extent> find_ours(Text source)
     return found;
 }
 
+// For amending_errors(). Text that is pasted from a web page has these, and they don't show.
+void mention_no_break_space(Text source)
+{
+    if (geterrcode() == ERRCODE_SYNTAX_ERROR && GetDatabaseEncoding() == PG_UTF8 &&
+        std::strstr(source, "\xC2\xA0"))
+        errdetail("The statement has a no-break space (U+00A0), which SQL reads as a letter.");
+}
+
 // It reads a copy, so that the cost does not grow with the text before the statement.
 RawStmt *parse_ours(Extent extent)
 {
     Statement statement = {};
     counting_from(extent, [&] {
-        Cursor cursor(whole_of(extent.text()));
-        statement = take_statement(cursor);
-        cursor.expect_end();
+        const Text copy = extent.text();
+        amending_errors([&] { mention_no_break_space(copy); },
+                        [&] {
+                            Cursor cursor(whole_of(copy));
+                            statement = take_statement(cursor);
+                            cursor.expect_end();
+                        });
     });
     statement.source = extent.source;
     statement.location += extent.start;
