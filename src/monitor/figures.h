@@ -10,7 +10,7 @@ namespace dt {
 Html draw_pipeline(const TableGraph &graph, const Vector<int> &tables);
 
 // Bars that stretch to the size of the element, and are cut off at the top. A limit is a dashed
-// line, and the bars that pass it stand out.
+// line, and the bars that pass it stand out. The top may be zero only if there is nothing to draw.
 Html draw_bars(std::span<const double> values, double top, std::optional<double> limit, Text title);
 
 } // namespace dt

@@ -82,6 +82,9 @@ void note_read(Oid relid)
 {
     if (relid < FirstNormalObjectId || IsParallelWorker() || is_refreshing() || !has_guard(relid))
         return;
+    // A nightly dump would make every table look used.
+    if (same_text(application_name, "pg_dump"))
+        return;
     const uint64 key = key_of(relid);
     const TimestampTz now = GetCurrentTimestamp();
     if (Slot *slot = find_slot(key)) {

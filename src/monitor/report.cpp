@@ -246,7 +246,7 @@ private:
             figure("Worst lag against target", percent_text(std::ranges::max(worst)),
                    lag_bars(worst, 1, "The dashed line is the target")),
             figure("Tables past their target", psprintf("%.0f", most_late),
-                   draw_bars(late, most_late, 0, "Tables past their target")),
+                   draw_bars(late, std::max(most_late, 1.0), 0, "Tables past their target")),
             figure("Time spent refreshing", format("{} in {}", duration_text(most_cost), slice),
                    draw_bars(cost, most_cost, std::nullopt, "Time spent refreshing"))};
         return section("charts", "Lag and cost", html("<div class='charts'>{}</div>", figures));
