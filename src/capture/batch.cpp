@@ -5,9 +5,11 @@ namespace {
 
 constexpr size_t max_row_bytes = MaxAllocSize / 4;
 
+enum Bit { Deleted, Updated, FirstNull };
+
 int bitmap_bytes(const Layout &layout)
 {
-    return layout.length() / 8 + 1;
+    return (FirstNull + layout.length() + 7) / 8;
 }
 
 void append(StringInfo out, const void *bytes, size_t length)
@@ -134,20 +136,23 @@ void encode_header(StringInfo out, const Layout &layout)
         append(out, &column, sizeof(column));
 }
 
-bool encode_row(StringInfo out, const Layout &layout, TupleTableSlot *row, int weight)
+bool encode_row(StringInfo out, const Layout &layout, TupleTableSlot *row, int weight,
+                bool is_update)
 {
     static constexpr char zeros[MaxHeapAttributeNumber / 8 + 1] = {};
     const int bitmap = out->len;
     append(out, zeros, bitmap_bytes(layout));
     auto set_bit = [&](int bit) { out->data[bitmap + bit / 8] |= static_cast<char>(1 << bit % 8); };
     if (weight < 0)
-        set_bit(0);
+        set_bit(Deleted);
+    if (is_update)
+        set_bit(Updated);
 
     deform(layout, row);
     for (int i = 0; i < layout.length(); i++) {
         const int index = layout[i].number - 1;
         if (row->tts_isnull[index])
-            set_bit(i + 1);
+            set_bit(FirstNull + i);
         else if (!encode_value(out, layout[i], row->tts_values[index]))
             return false;
     }
@@ -167,7 +172,8 @@ bool same_values(const Layout &layout, TupleTableSlot *left, TupleTableSlot *rig
     });
 }
 
-void decode_batch(std::string_view batch, const Layout &wanted, ChangeVisitor visit)
+void decode_batch(std::string_view batch, const Layout &wanted, ChangeFilter filter,
+                  ChangeVisitor visit)
 {
     Decoder decoder(batch);
     Layout layout;
@@ -182,12 +188,14 @@ void decode_batch(std::string_view batch, const Layout &wanted, ChangeVisitor vi
         const char *bitmap = decoder.take(bitmap_bytes(layout));
         auto is_set = [&](int bit) { return (bitmap[bit / 8] >> bit % 8 & 1) != 0; };
         for (int i = 0; i < layout.length(); i++)
-            row[i] = is_set(i + 1) ? 0 : decoder.take_value(layout[i]);
+            row[i] = is_set(FirstNull + i) ? 0 : decoder.take_value(layout[i]);
+        if (filter == ChangeFilter::Inserts && (is_set(Deleted) || is_set(Updated)))
+            continue;
         for (size_t i = 0; i < places.size(); i++) {
             values[i] = row[places[i]];
-            nulls[i] = is_set(places[i] + 1);
+            nulls[i] = is_set(FirstNull + places[i]);
         }
-        visit(values, nulls, is_set(0) ? -1 : 1);
+        visit(values, nulls, is_set(Deleted) ? -1 : 1);
     }
 }
 

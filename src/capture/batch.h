@@ -1,8 +1,9 @@
 // The bytes of a batch of changes.
 //
 // A header describes the columns, so that a batch outlives changes to its table. Each row is a
-// bitmap and then the values that are not null. The first bit is set for a deleted row, and each of
-// the others for a null. Nothing is aligned, and no value points outside the batch.
+// bitmap and then the values that are not null. The first bit is set for a deleted row, the second
+// for either half of an update, and each of the others for a null. Nothing is aligned, and no value
+// points outside the batch.
 #pragma once
 
 #include "capture/consumer.h"
@@ -27,12 +28,14 @@ Layout make_layout(Relation table, const Vector<AttrNumber> &columns);
 void encode_header(StringInfo out, const Layout &layout);
 
 // Returns false, with part of the row appended, if it is too large for a batch.
-bool encode_row(StringInfo out, const Layout &layout, TupleTableSlot *row, int weight);
+bool encode_row(StringInfo out, const Layout &layout, TupleTableSlot *row, int weight,
+                bool is_update);
 
 // Whether the rows agree in the layout's columns. It may say no for equal values stored unalike.
 bool same_values(const Layout &layout, TupleTableSlot *left, TupleTableSlot *right);
 
 // Visits the wanted columns of each row. It allocates in the current memory context.
-void decode_batch(std::string_view batch, const Layout &wanted, ChangeVisitor visit);
+void decode_batch(std::string_view batch, const Layout &wanted, ChangeFilter filter,
+                  ChangeVisitor visit);
 
 } // namespace dt

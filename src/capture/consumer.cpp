@@ -1,6 +1,7 @@
 #include "capture/consumer.h"
 
 #include "capture/batch.h"
+#include "capture/consumer_steps.h"
 #include "capture/isolation.h"
 #include "capture/log.h"
 #include "capture/writer.h"
@@ -63,14 +64,7 @@ Text measure_source(const Cursor *cursor, const Source &source, int64 &changes)
     if (!cursor)
         return format("table \"{}\" has not been read before", get_rel_name(source.relid));
     check_not_ahead(*cursor);
-    if (cursor->lost)
-        return cursor->lost;
-    if (!std::ranges::includes(leaves, cursor->leaves, {}, &Leaf::relid))
-        return format("table \"{}\" lost a partition", get_rel_name(source.relid));
-    for (const Leaf &leaf : leaves)
-        if (Text gap = measure_leaf(*cursor, leaf, changes))
-            return gap;
-    return nullptr;
+    return measure_leaves(*cursor, leaves, changes);
 }
 
 Layout layout_of(const Leaf &leaf)
@@ -100,7 +94,7 @@ void read_whole_leaf(const Leaf &leaf, MemoryContext scratch, ChangeVisitor visi
 }
 
 void read_logged_changes(const Cursor &cursor, const Leaf &leaf, MemoryContext scratch,
-                         ChangeVisitor visit)
+                         ChangeFilter filter, ChangeVisitor visit)
 {
     const Layout layout = layout_of(leaf);
     MemoryContext caller = CurrentMemoryContext;
@@ -114,7 +108,8 @@ void read_logged_changes(const Cursor &cursor, const Leaf &leaf, MemoryContext s
             return true;
         in_context(scratch, [&] {
             const bytea *batch = DatumGetByteaPP(entry.batch);
-            decode_batch({VARDATA_ANY(batch), VARSIZE_ANY_EXHDR(batch)}, layout, visit_as_caller);
+            decode_batch({VARDATA_ANY(batch), VARSIZE_ANY_EXHDR(batch)}, layout, filter,
+                         visit_as_caller);
         });
         MemoryContextReset(scratch);
         return true;
@@ -125,11 +120,7 @@ void move_cursor(Oid consumer, const Source &source, const Cursor *previous)
 {
     const Vector<Leaf> leaves = lock_leaves(source);
     check_readable(source, leaves);
-    Cursor cursor{.consumer = consumer,
-                  .source = source,
-                  .position = current_position(),
-                  .leaves = leaves.map([](const Leaf &leaf) { return leaf.relid; }),
-                  .shapes = leaves.map(leaf_shape)};
+    Cursor cursor = cursor_at_snapshot(consumer, source, leaves);
     if (previous) {
         check_not_ahead(*previous);
         cursor.tid = previous->tid;
@@ -165,14 +156,7 @@ void read_changes(Oid consumer, const Source &source, ChangeVisitor visit)
 
     const Vector<Leaf> leaves = lock_leaves(source);
     check_readable(source, leaves);
-    MemoryContext scratch = make_context("dynamic_table changes");
-    for (const Leaf &leaf : leaves) {
-        if (known_shape(*cursor, leaf.relid))
-            read_logged_changes(*cursor, leaf, scratch, visit);
-        else
-            read_whole_leaf(leaf, scratch, visit);
-    }
-    MemoryContextDelete(scratch);
+    read_leaves(*cursor, leaves, ChangeFilter::All, visit);
 }
 
 void mark_consumed(Oid consumer, const Vector<Source> &sources)
@@ -193,6 +177,40 @@ void forget_consumer(Oid consumer)
 {
     if (OidIsValid(log_relation()))
         mark_consumed(consumer, {});
+}
+
+Text measure_leaves(const Cursor &cursor, const Vector<Leaf> &leaves, int64 &changes)
+{
+    if (cursor.lost)
+        return cursor.lost;
+    if (!std::ranges::includes(leaves, cursor.leaves, {}, &Leaf::relid))
+        return format("table \"{}\" lost a partition", get_rel_name(cursor.source.relid));
+    for (const Leaf &leaf : leaves)
+        if (Text gap = measure_leaf(cursor, leaf, changes))
+            return gap;
+    return nullptr;
+}
+
+void read_leaves(const Cursor &cursor, const Vector<Leaf> &leaves, ChangeFilter filter,
+                 ChangeVisitor visit)
+{
+    MemoryContext scratch = make_context("dynamic_table changes");
+    for (const Leaf &leaf : leaves) {
+        if (known_shape(cursor, leaf.relid))
+            read_logged_changes(cursor, leaf, scratch, filter, visit);
+        else
+            read_whole_leaf(leaf, scratch, visit);
+    }
+    MemoryContextDelete(scratch);
+}
+
+Cursor cursor_at_snapshot(Oid consumer, const Source &source, const Vector<Leaf> &leaves)
+{
+    return {.consumer = consumer,
+            .source = source,
+            .position = current_position(),
+            .leaves = leaves.map([](const Leaf &leaf) { return leaf.relid; }),
+            .shapes = leaves.map(leaf_shape)};
 }
 
 } // namespace dt

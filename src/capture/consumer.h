@@ -20,6 +20,9 @@ Backlog measure_backlog(Oid consumer, const Vector<Source> &sources);
 // stored out of line.
 using ChangeVisitor = Callback<void(const Datum *values, const bool *nulls, int weight)>;
 
+// Inserts leaves out deletes, and both halves of updates.
+enum class ChangeFilter { All, Inserts };
+
 // Visits the changes after the consumer's position, in any order. There must be no gap. All rows of
 // a partition that is new to the consumer count as inserted.
 void read_changes(Oid consumer, const Source &source, ChangeVisitor visit);

@@ -19,10 +19,11 @@ Oid capture_function()
 Oid create_trigger(Oid leaf, bool for_rows)
 {
     CreateTrigStmt *statement = makeNode(CreateTrigStmt);
-    statement->trigname = pstrdup(for_rows ? "dynamic_table_capture" : "dynamic_table_truncate");
+    // Triggers fire in the order of their names, and this one must see the rows that others leave.
+    statement->trigname = pstrdup(for_rows ? "dynamic_table_capture" : "~dynamic_table_truncate");
     statement->relation = range_var_of(leaf);
     statement->row = for_rows;
-    statement->timing = TRIGGER_TYPE_AFTER;
+    statement->timing = for_rows ? TRIGGER_TYPE_AFTER : TRIGGER_TYPE_BEFORE;
     statement->events = for_rows ? TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE
                                  : TRIGGER_TYPE_TRUNCATE;
     const ObjectAddress function = {ProcedureRelationId, capture_function(), 0};

@@ -8,6 +8,7 @@
 
 #include "capture/activity.h"
 #include "capture/batch.h"
+#include "capture/leaf.h"
 #include "capture/log.h"
 #include "capture/trigger.h"
 #include "pg/list.h"
@@ -234,14 +235,29 @@ void add_to_batch(Target &target, const StringInfoData &row)
         write_open_batch(target);
 }
 
-void add_row(Target &target, TupleTableSlot *row, int weight)
+void add_row(Target &target, TupleTableSlot *row, int weight, bool is_update)
 {
     StringInfo encoded = &writer->row;
     encoded->len = 0;
-    if (encode_row(encoded, target.layout, row, weight))
+    if (encode_row(encoded, target.layout, row, weight, is_update))
         add_to_batch(target, *encoded);
     else
         log_gap(target.leaf, Gap::RowTooLarge);
+}
+
+// A dynamic table can rebuild, but a stream, which is a foreign table, has to be told of each row.
+void capture_truncation(Relation table)
+{
+    const Oid leaf = RelationGetRelid(table);
+    if (!load_all_cursors().any([&](const Cursor &cursor) {
+            return !cursor.lost && cursor.leaves.contains(leaf) &&
+                   get_rel_relkind(cursor.consumer) == RELKIND_FOREIGN_TABLE;
+        }))
+        return log_gap(leaf, Gap::Truncated);
+    with_latest_snapshot([&](Snapshot snapshot) {
+        scan_leaf(leaf, snapshot,
+                  [&](TupleTableSlot *row) { capture_change(table, row, nullptr); });
+    });
 }
 
 } // namespace
@@ -252,9 +268,9 @@ void capture_change(Relation table, TupleTableSlot *old_row, TupleTableSlot *new
     if (!target.captured || (old_row && new_row && same_values(target.layout, old_row, new_row)))
         return;
     if (old_row)
-        add_row(target, old_row, -1);
+        add_row(target, old_row, -1, new_row != nullptr);
     if (new_row)
-        add_row(target, new_row, 1);
+        add_row(target, new_row, 1, old_row != nullptr);
 }
 
 bool is_captured(Relation table)
@@ -295,6 +311,6 @@ SQL_FUNCTION(dt_capture)
     else if (TRIGGER_FIRED_BY_DELETE(call->tg_event))
         dt::capture_change(table, call->tg_trigslot, nullptr);
     else
-        dt::log_gap(RelationGetRelid(table), dt::Gap::Truncated);
+        dt::capture_truncation(table);
     return PointerGetDatum(nullptr);
 }

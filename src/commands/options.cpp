@@ -1,6 +1,7 @@
 #include "commands/options.h"
 
 #include "catalog/analysis.h"
+#include "commands/option_value.h"
 #include "refresh/warehouse.h"
 #include "syntax/lexer.h"
 #include "syntax/parse.h"
@@ -8,54 +9,9 @@
 namespace dt {
 namespace {
 
+using Value = OptionValue;
+
 constexpr std::string_view setting_prefix = "refresh_guc_";
-
-// An option as it was typed. Its text is null when it is being reset.
-struct Value {
-    const syntax::Option &option;
-    Text source;
-    Text text = option.value;
-
-    bool is(Text word) const { return text && pg_strcasecmp(text, word) == 0; }
-
-    [[noreturn]] void reject(Text hint) const
-    {
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("invalid value for option \"%s\": \"%s\"", option.name, text),
-                errhint("%s", hint), syntax::error_position(source, option.value_location));
-    }
-
-    // The position of the text among the words. The first is the default.
-    int choice(const Vector<Text> &words) const
-    {
-        for (int i = 0; i < words.length(); i++)
-            if (!text || is(words[i]))
-                return i;
-        reject(format("The values are {}.", join(words)));
-    }
-
-    bool flag() const
-    {
-        bool result = true;
-        if (text && !parse_bool(text, &result))
-            reject("The values are true, false.");
-        return result;
-    }
-
-    Datum read(PGFunction input, Text hint) const
-    {
-        Datum result = 0;
-        ErrorData *error = catch_error([&] {
-            result = DirectFunctionCall3(input, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid),
-                                         Int32GetDatum(-1));
-        });
-        if (error && ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION)
-            ReThrowError(error);
-        if (error)
-            reject(hint);
-        return result;
-    }
-};
 
 void put(Vector<Setting> &settings, const Setting &setting)
 {
@@ -70,23 +26,8 @@ void put(Vector<Setting> &settings, const Setting &setting)
 
 int64 read_lag(const Value &value)
 {
-    Text hint = "Give an interval from 100 ms to 100 years, such as '5 minutes', or DOWNSTREAM.";
-    const Interval *lag = DatumGetIntervalP(value.read(interval_in, hint));
-    const int64 days = int64{lag->month} * DAYS_PER_MONTH + lag->day;
-    int64 total = 0;
-    if (pg_mul_s64_overflow(days, USECS_PER_DAY, &total) ||
-        pg_add_s64_overflow(total, lag->time, &total) || !is_valid_lag(total))
-        value.reject(hint);
-    return total;
-}
-
-Text read_warehouse(const Value &value)
-{
-    if (!value.text || value.is(serverless_warehouse))
-        return serverless_warehouse;
-    if (!*value.text)
-        value.reject("Give local, serverless or the name of a warehouse.");
-    return value.is(local_warehouse) ? local_warehouse : value.text;
+    return value.duration(
+        "Give an interval from 100 ms to 100 years, such as '5 minutes', or DOWNSTREAM.");
 }
 
 void set_lag(Declaration &to, const Value &value)
@@ -108,7 +49,7 @@ void set_mode(Declaration &to, const Value &value)
 
 void set_warehouse(Declaration &to, const Value &value)
 {
-    to.definition.options.warehouse = read_warehouse(value);
+    to.definition.options.warehouse = value.warehouse();
     check_warehouse_usage(to.definition.options.warehouse, to.definition.owner);
 }
 
@@ -321,7 +262,7 @@ Text requested_warehouse(const syntax::Options &options, Text source)
     for (const syntax::Option &option : options) {
         if (find_setter(option) != set_warehouse)
             reject_unknown(option, source, [](Setter each) { return each == set_warehouse; });
-        warehouse = read_warehouse({option, source});
+        warehouse = Value{option, source}.warehouse();
         check_warehouse_usage(warehouse, GetUserId());
     }
     check_no_conflict(options, source);

@@ -56,6 +56,7 @@ extern "C" {
 #include <catalog/pg_enum.h>
 #include <catalog/pg_extension.h>
 #include <catalog/pg_foreign_server.h>
+#include <catalog/pg_foreign_table.h>
 #include <catalog/pg_inherits.h>
 #include <catalog/pg_language.h>
 #include <catalog/pg_namespace.h>
@@ -82,6 +83,7 @@ extern "C" {
 #include <executor/spi.h>
 #include <executor/tstoreReceiver.h>
 #include <fmgr.h>
+#include <foreign/fdwapi.h>
 #include <foreign/foreign.h>
 #include <funcapi.h>
 #include <lib/dshash.h>
@@ -94,6 +96,9 @@ extern "C" {
 #include <optimizer/clauses.h>
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
+#include <optimizer/pathnode.h>
+#include <optimizer/planmain.h>
+#include <optimizer/restrictinfo.h>
 #include <parser/analyze.h>
 #include <parser/parse_coerce.h>
 #include <parser/parse_collate.h>
