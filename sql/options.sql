@@ -79,7 +79,5 @@ SELECT outcome(statement) FROM unnest(ARRAY[
     $$ALTER DYNAMIC TABLE t UNFREEZE$$,
     $$REFRESH DYNAMIC TABLE t PARTITION (id = 1)$$,
     $$REFRESH DYNAMIC TABLE t WHERE (id = 1)$$,
-    $$REFRESH DYNAMIC TABLE t WITH (freshness = '1 hour')$$,
-    $$CREATE STREAM s ON TABLE events$$,
-    $$DROP TASK k$$
+    $$REFRESH DYNAMIC TABLE t WITH (freshness = '1 hour')$$
 ]) statement;

@@ -5,6 +5,7 @@
 #include "commands/utility.h"
 #include "monitor/reads.h"
 #include "scheduler/settings.h"
+#include "streams/consumption.h"
 #include "syntax/parse.h"
 
 extern "C" {
@@ -20,6 +21,7 @@ void _PG_init(void)
     dt::init_maintenance();
     dt::syntax::install_bridge();
     dt::install_utility_hook();
+    dt::init_streams();
     dt::init_scheduler();
     dt::init_reads();
     MarkGUCPrefixReserved("dynamic_table");

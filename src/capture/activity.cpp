@@ -195,6 +195,19 @@ ActivityStamp table_activity(Oid leaf)
     return read_stamp(table_slot(leaf));
 }
 
+ActivityStamp tables_activity(const Vector<Oid> &leaves)
+{
+    // Stamps only rise, so their sum stays the same only if they all do.
+    uint64 sum = 0;
+    for (Oid leaf : leaves) {
+        const ActivityStamp stamp = table_activity(leaf);
+        if (!stamp)
+            return std::nullopt;
+        sum += *stamp;
+    }
+    return sum;
+}
+
 ActivityStamp database_activity()
 {
     const ActivityStamp stamp = read_stamp(table_slots + database_slot(MyDatabaseId));

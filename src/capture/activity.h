@@ -6,7 +6,7 @@
 // stamp proves nothing. Stamps mean nothing after a restart.
 #pragma once
 
-#include "pg/postgres.h"
+#include "pg/vector.h"
 
 namespace dt {
 
@@ -16,6 +16,9 @@ using ActivityStamp = std::optional<uint64>;
 // Changes with the rows of a tracked plain table or partition, TRUNCATE included. It is one atomic
 // read, and needs no transaction.
 ActivityStamp table_activity(Oid leaf);
+
+// Changes when the stamp of any of the leaves does.
+ActivityStamp tables_activity(const Vector<Oid> &leaves);
 
 // Changes with prepared transactions, and with DDL on permanent tables, partitions, views,
 // functions, triggers and policies; not with GRANT. After a change, look up the leaves again. Read

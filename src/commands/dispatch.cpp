@@ -4,11 +4,14 @@
 #include "commands/alter.h"
 #include "commands/create.h"
 #include "commands/drop.h"
+#include "commands/foreign_object.h"
 #include "commands/grant.h"
 #include "commands/refresh.h"
 #include "commands/warehouse.h"
 #include "pg/extension.h"
+#include "streams/commands.h"
 #include "syntax/parse.h"
+#include "tasks/commands.h"
 
 namespace dt {
 namespace {
@@ -49,12 +52,46 @@ struct Dispatcher {
         alter_warehouse(command, context.source);
         return CMDTAG_ALTER_SERVER;
     }
+    CommandTag operator()(const syntax::CreateStream &command) const
+    {
+        check_may_write("CREATE STREAM");
+        create_stream(command, context.source);
+        return CMDTAG_CREATE_FOREIGN_TABLE;
+    }
+    CommandTag operator()(const syntax::AlterStream &command) const
+    {
+        check_may_write("ALTER STREAM");
+        alter_stream(command, context.source);
+        return CMDTAG_ALTER_FOREIGN_TABLE;
+    }
+    CommandTag operator()(const syntax::CreateTask &command) const
+    {
+        check_may_write("CREATE TASK");
+        create_task(command, context.source);
+        return CMDTAG_CREATE_FOREIGN_TABLE;
+    }
+    CommandTag operator()(const syntax::AlterTask &command) const
+    {
+        check_may_write("ALTER TASK");
+        alter_task(command, context.source);
+        return CMDTAG_ALTER_FOREIGN_TABLE;
+    }
+    CommandTag operator()(const syntax::ExecuteTask &command) const
+    {
+        check_may_write("EXECUTE TASK");
+        execute_task(command, context);
+        return CMDTAG_EXECUTE;
+    }
     CommandTag operator()(const syntax::Drop &command) const
     {
         check_may_write("DROP");
-        if (is_warehouse(command.kind)) {
+        if (command.kind == ObjectKind::warehouse) {
             drop_warehouses(command);
             return CMDTAG_DROP_SERVER;
+        }
+        if (const auto kind = as_foreign_kind(command.kind)) {
+            drop_foreign_objects(*kind, command);
+            return CMDTAG_DROP_FOREIGN_TABLE;
         }
         drop_dynamic_tables(command);
         return CMDTAG_DROP_TABLE;
@@ -62,25 +99,15 @@ struct Dispatcher {
     CommandTag operator()(const syntax::Grant &command) const
     {
         check_may_write(command.is_grant ? "GRANT" : "REVOKE");
-        if (is_warehouse(command.kind))
+        if (command.kind == ObjectKind::warehouse)
             grant_on_warehouses(command);
         else
-            grant_on_dynamic_tables(command);
+            grant_on_relations(command);
         return command.is_grant ? CMDTAG_GRANT : CMDTAG_REVOKE;
     }
-    CommandTag operator()(const auto &) const { reject_streams_and_tasks(); }
-
-    static bool is_warehouse(ObjectKind kind)
+    CommandTag operator()(const syntax::Show &) const
     {
-        if (kind == ObjectKind::stream || kind == ObjectKind::task)
-            reject_streams_and_tasks();
-        return kind == ObjectKind::warehouse;
-    }
-
-    [[noreturn]] static void reject_streams_and_tasks()
-    {
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("streams and tasks are not supported"));
+        elog(ERROR, "SHOW has reached the utility hook");
     }
 };
 

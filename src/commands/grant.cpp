@@ -3,6 +3,7 @@
 #include "catalog/definition.h"
 #include "catalog/grants.h"
 #include "commands/context.h"
+#include "commands/foreign_object.h"
 #include "commands/options.h"
 #include "pg/relation.h"
 
@@ -23,7 +24,9 @@ void grant_select(const syntax::Grant &command)
     statement->grant_option = command.grant_option;
     statement->behavior = command.behavior;
     for (const RangeVar *name : command.names)
-        if (const Oid relid = RangeVarGetRelid(name, NoLock, false); !is_dynamic_table(relid))
+        if (const auto kind = as_foreign_kind(command.kind))
+            find_foreign_object(*kind, name, std::nullopt, false, NoLock);
+        else if (const Oid relid = RangeVarGetRelid(name, NoLock, false); !is_dynamic_table(relid))
             reject_as_not_dynamic(relid);
     run_as_user(statement);
 }
@@ -33,10 +36,23 @@ Oid grantee_of(const RoleSpec *role)
     return role->roletype == ROLESPEC_PUBLIC ? ACL_ID_PUBLIC : get_rolespec_oid(role, false);
 }
 
-// The guard repeats the grants, by the names of their roles.
-void rewrite_guard(Oid relid)
+Oid lock_owned(syntax::ObjectKind kind, const RangeVar *name)
 {
-    update_definition(relid, [](Definition &) {});
+    const std::optional<ForeignKind> foreign = as_foreign_kind(kind);
+    if (!foreign)
+        return find_dynamic_table(name, Standing::Owner, false, lock_definition);
+    const Oid relid = find_foreign_object(*foreign, name, Standing::Owner, false, AccessShareLock);
+    lock_definition(relid);
+    return relid;
+}
+
+// What a dump carries repeats the grants, by the names of their roles.
+void repeat_grants(Oid relid)
+{
+    if (foreign_kind(relid))
+        save_foreign_options(relid, load_foreign_options(relid));
+    else
+        update_definition(relid, [](Definition &) {});
 }
 
 void grant_privilege(const syntax::Grant &command, Privilege privilege)
@@ -44,10 +60,10 @@ void grant_privilege(const syntax::Grant &command, Privilege privilege)
     if (command.grant_option)
         reject_unsupported(format("GRANT OPTION for {}", privilege_name(privilege)), nullptr, -1);
     for (const RangeVar *name : command.names) {
-        const Oid relid = find_dynamic_table(name, Standing::Owner, false, lock_definition);
+        const Oid relid = lock_owned(command.kind, name);
         for (const RoleSpec *role : command.grantees)
             set_grant(relid, {grantee_of(role), privilege}, command.is_grant);
-        rewrite_guard(relid);
+        repeat_grants(relid);
     }
 }
 
@@ -56,7 +72,7 @@ void follow_grantees(const Vector<Oid> &roles, const Utility &utility, Proceed p
                      Callback<void(Oid relid, const Grant &)> visit)
 {
     Vector<std::pair<Oid, Grant>> held;
-    for (Oid relid : list_dynamic_tables())
+    for (Oid relid : list_dynamic_tables() + list_foreign_objects())
         for (const Grant &grant : load_grants(relid))
             if (grant.grantee != ACL_ID_PUBLIC && roles.contains(grant.grantee))
                 held.push_back({relid, grant});
@@ -64,10 +80,10 @@ void follow_grantees(const Vector<Oid> &roles, const Utility &utility, Proceed p
     CommandCounterIncrement();
     for (const auto &[relid, grant] : held) {
         lock_definition(relid);
-        if (!is_dynamic_table(relid))
+        if (!is_dynamic_table(relid) && !foreign_kind(relid))
             continue;
         visit(relid, grant);
-        rewrite_guard(relid);
+        repeat_grants(relid);
     }
 }
 
@@ -82,7 +98,7 @@ void revoke_all(const List *roles, const Utility &utility, Proceed proceed)
 
 } // namespace
 
-void grant_on_dynamic_tables(const syntax::Grant &command)
+void grant_on_relations(const syntax::Grant &command)
 {
     for (syntax::Privilege privilege : command.privileges) {
         if (privilege == syntax::Privilege::select)

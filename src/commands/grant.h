@@ -1,4 +1,4 @@
-// GRANT and REVOKE on dynamic tables.
+// GRANT and REVOKE on dynamic tables, streams and tasks.
 #pragma once
 
 #include "commands/utility.h"
@@ -6,7 +6,7 @@
 
 namespace dt {
 
-void grant_on_dynamic_tables(const syntax::Grant &command);
+void grant_on_relations(const syntax::Grant &command);
 
 // Keeps MONITOR and OPERATE in step with DROP OWNED, and with roles that are dropped or renamed.
 void follow_roles(const Utility &utility, Proceed proceed);

@@ -1,6 +1,7 @@
 // The utility hook, through which every command runs.
 #include "commands/dispatch.h"
 #include "commands/drop.h"
+#include "commands/foreign_object.h"
 #include "commands/grant.h"
 #include "commands/protect.h"
 #include "commands/rename.h"
@@ -14,8 +15,8 @@ namespace {
 
 // From the outermost to the innermost.
 constexpr UtilityHandler handlers[] = {
-    run_carried_statement, run_stock_forms, restore_from_dump, protect_results,
-    follow_drops,          follow_renames,  follow_roles,      follow_sources,
+    run_carried_statement, run_stock_forms, restore_from_dump, protect_results,        follow_drops,
+    follow_renames,        follow_roles,    follow_sources,    follow_foreign_objects,
 };
 
 bool preloaded = false;

@@ -4,6 +4,7 @@
 #include "pg/spi.h"
 #include "refresh/warehouse.h"
 #include "scheduler/status.h"
+#include "tasks/task.h"
 
 namespace dt {
 namespace {
@@ -118,6 +119,7 @@ void rename_warehouse(const Warehouse &warehouse, Text new_name)
     check_name_is_free(new_name);
     run_utility(format("ALTER SERVER {} RENAME TO {}", quote_identifier(warehouse.name),
                        quote_identifier(new_name)));
+    rename_warehouse_of_tasks(warehouse.name, new_name);
 
     const auto uses_it = [&](const Definition &definition) {
         return same_text(definition.options.warehouse, warehouse.name);

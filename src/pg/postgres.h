@@ -72,6 +72,7 @@ extern "C" {
 #include <commands/dbcommands.h>
 #include <commands/defrem.h>
 #include <commands/extension.h>
+#include <commands/proclang.h>
 #include <commands/sequence.h>
 #include <commands/tablecmds.h>
 #include <commands/trigger.h>

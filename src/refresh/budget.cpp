@@ -78,7 +78,7 @@ void return_serverless_share()
 }
 
 // A turn is a lock, so that waiting for one shows in pg_locks and takes part in deadlock detection.
-LOCKTAG take_turn(const Warehouse &warehouse)
+LOCKTAG take_turn(const Warehouse &warehouse, bool for_session = false)
 {
     const auto turn = [&](int number) {
         LOCKTAG tag;
@@ -87,11 +87,11 @@ LOCKTAG take_turn(const Warehouse &warehouse)
     };
     for (int number = 0; number < warehouse.max_concurrency; number++)
         if (const LOCKTAG tag = turn(number);
-            LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL)
+            LockAcquire(&tag, ExclusiveLock, for_session, true) != LOCKACQUIRE_NOT_AVAIL)
             return tag;
     report_phase("waiting for warehouse");
     const LOCKTAG tag = turn(MyProcPid % warehouse.max_concurrency);
-    LockAcquire(&tag, ExclusiveLock, false, false);
+    LockAcquire(&tag, ExclusiveLock, for_session, false);
     return tag;
 }
 
@@ -115,9 +115,8 @@ bool is_requested(const BudgetRequest &request, Text name)
     });
 }
 
-// Runs body with the resources, or with the request's own settings where those are allowed.
-void with_resources(const BudgetRequest &request, Resources resources, bool is_limit,
-                    Callback<void()> body)
+// What gives the resources, or leaves the request's own settings where those are allowed.
+Vector<Setting> settings_for(const BudgetRequest &request, Resources resources, bool is_limit)
 {
     Vector<Setting> settings;
     const auto grant = [&](Text name, int current, int amount) {
@@ -135,7 +134,19 @@ void with_resources(const BudgetRequest &request, Resources resources, bool is_l
         if (is_requested(request, "hash_mem_multiplier") && hash_mem_multiplier > 2)
             settings.push_back({"hash_mem_multiplier", "2"});
     }
-    with_settings(settings, body);
+    return settings;
+}
+
+Vector<Setting> settings_for(const BudgetRequest &request, const Warehouse &warehouse)
+{
+    return settings_for(request, {warehouse.size->memory_kb, warehouse.size->parallel_workers},
+                        true);
+}
+
+int tighter_limit(int limit_ms, const Warehouse &warehouse)
+{
+    const int most_ms = warehouse.timeout_seconds * 1000;
+    return most_ms > 0 && (limit_ms == 0 || most_ms < limit_ms) ? most_ms : limit_ms;
 }
 
 void run_in_warehouse(const BudgetRequest &request, Callback<void(Text)> body)
@@ -151,16 +162,13 @@ void run_in_warehouse(const BudgetRequest &request, Callback<void(Text)> body)
 
     if (!is_built_in_warehouse(name)) {
         const Warehouse warehouse = open_warehouse(name);
-        const int most_ms = warehouse.timeout_seconds * 1000;
-        if (most_ms > 0 && (limit_ms == 0 || most_ms < limit_ms))
-            limit_ms = most_ms;
+        limit_ms = tighter_limit(limit_ms, warehouse);
         const LOCKTAG turn = take_turn(warehouse);
-        with_resources(request, {warehouse.size->memory_kb, warehouse.size->parallel_workers}, true,
-                       run);
+        with_settings(settings_for(request, warehouse), run);
         LockRelease(&turn, ExclusiveLock, false);
     } else if (same_text(name, serverless_warehouse) &&
                take_serverless_share(request.estimate_work())) {
-        with_resources(request, my_share, false, run);
+        with_settings(settings_for(request, my_share, false), run);
     } else {
         name = local_warehouse;
         run();
@@ -181,6 +189,22 @@ void with_budget(const BudgetRequest &request, Callback<void(Text warehouse)> bo
     // Time may have run out since the last check.
     CHECK_FOR_INTERRUPTS();
     release_budget(nullptr);
+}
+
+void keep_budget(Text name, int limit_ms)
+{
+    if (!is_built_in_warehouse(name)) {
+        const Warehouse warehouse = open_warehouse(name);
+        limit_ms = tighter_limit(limit_ms, warehouse);
+        // An abort releases session locks, but an exit outside a transaction does not.
+        on_shmem_exit([](int, Datum) { LockReleaseSession(DEFAULT_LOCKMETHOD); }, 0);
+        take_turn(warehouse, true);
+        for (const auto &[setting, value] :
+             settings_for({name, GetUserId(), {}, [] { return 0.0; }}, warehouse))
+            SetConfigOption(setting, value, PGC_USERSET, PGC_S_SESSION);
+    }
+    if (limit_ms > 0)
+        start_timer(limit_ms);
 }
 
 bool release_budget(ErrorData *error)

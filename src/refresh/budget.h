@@ -18,6 +18,10 @@ struct BudgetRequest {
 // Body gets the name of the warehouse that is really used.
 void with_budget(const BudgetRequest &request, Callback<void(Text warehouse)> body);
 
+// The same for the rest of a process's life, whatever it commits, and with a time limit of its own
+// or 0. There is no work to estimate, so "serverless" is "local".
+void keep_budget(Text warehouse, int limit_ms);
+
 // Gives back what with_budget() held when it failed. If that was for want of time, it rewords the
 // error, which would read as a user's cancel, and returns true.
 bool release_budget(ErrorData *error);

@@ -4,6 +4,17 @@
 #include "refresh/pipeline.h"
 
 namespace dt {
+namespace {
+
+void notify(Text event, Text kind, Text name)
+{
+    StringBuilder message;
+    message << R"({"event": ")" << event << R"(", ")" << kind << R"(": )";
+    escape_json(message.info(), name);
+    Async_Notify(extension_name, (message << '}').text());
+}
+
+} // namespace
 
 void announce(Event event, Oid relid, Text detail)
 {
@@ -20,11 +31,16 @@ void announce(Event event, Oid relid, Text detail)
     const auto &wording = wordings[static_cast<int>(event)];
     ereport(LOG, errmsg("dynamic table %s %s", node->name, wording.predicate),
             errdetail_internal("%s", detail), errhidestmt(true));
+    notify(wording.name, "table", node->name);
+}
 
-    StringBuilder message;
-    message << R"({"event": ")" << wording.name << R"(", "table": )";
-    escape_json(message.info(), node->name);
-    Async_Notify(extension_name, (message << '}').text());
+void announce(TaskEvent event, Oid task, Text detail)
+{
+    const bool has_failed = event == TaskEvent::Failed;
+    Text name = qualified_name(task);
+    ereport(LOG, errmsg("task %s %s", name, has_failed ? "failed" : "was suspended"),
+            errdetail_internal("%s", detail), errhidestmt(true));
+    notify(has_failed ? "task_failed" : "task_suspended", "task", name);
 }
 
 void log_error(Text activity, const ErrorData *error)

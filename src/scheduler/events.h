@@ -6,9 +6,11 @@
 namespace dt {
 
 enum class Event { RefreshFailed, UpstreamFailed, Suspended, LagMissed };
+enum class TaskEvent { Failed, Suspended };
 
 // Anyone may listen, so the detail goes to the log alone. Listeners hear at the commit.
 void announce(Event event, Oid relid, Text detail);
+void announce(TaskEvent event, Oid task, Text detail);
 
 // Logs an error that a background process has caught and carries on from.
 void log_error(Text activity, const ErrorData *error);

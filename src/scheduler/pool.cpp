@@ -88,7 +88,7 @@ Vector<Job> Pool::running() const
     return jobs;
 }
 
-std::optional<StartFailure> Pool::add_worker()
+std::optional<StartFailure> Pool::add_worker(const Job &job)
 {
     const Standing standing = standing_of(scheduler_);
     if (standing.launcher_waits)
@@ -101,27 +101,39 @@ std::optional<StartFailure> Pool::add_worker()
         });
         return failure;
     }
-    const auto started = start_child(ProcessKind::Worker, scheduler_.database, max_workers);
+    const auto started = start_child(ProcessKind::Worker, scheduler_.database, max_workers, job);
     if (const auto *failure = std::get_if<StartFailure>(&started))
         return *failure;
     in_context(TopMemoryContext, [&] { workers_.push_back({*std::get_if<Child>(&started)}); });
     return std::nullopt;
 }
 
+// Dismisses an idle worker, unless one is on its way out.
+void Pool::make_room()
+{
+    Worker *idle = std::ranges::find_if(workers_, &Worker::is_idle);
+    if (idle != workers_.end() &&
+        !workers_.any([](const Worker &worker) { return worker.is_dismissed && !worker.job; }))
+        dismiss(*idle);
+}
+
 std::optional<StartFailure> Pool::assign(const Job &job)
 {
     // The first idle one, so that its caches stay warm and spare ones can go.
     Worker *worker = std::ranges::find_if(workers_, &Worker::is_idle);
-    if (worker == workers_.end()) {
-        if (const std::optional<StartFailure> failure = add_worker())
+    if (worker == workers_.end() || job.task) {
+        if (const std::optional<StartFailure> failure = add_worker(job)) {
+            make_room();
             return failure;
+        }
         worker = &workers_.back();
+    } else {
+        with_place(worker->child, [&](Process &place) {
+            place.job = job;
+            place.wake();
+        });
     }
     worker->job = job;
-    with_place(worker->child, [&](Process &place) {
-        place.job = job;
-        place.wake();
-    });
     return std::nullopt;
 }
 

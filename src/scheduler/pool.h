@@ -16,7 +16,7 @@ public:
     Vector<Job> running() const;
     bool empty() const { return workers_.empty(); }
 
-    // Gives the job to an idle worker or a new one, or says why it can't.
+    // Gives the job to an idle worker or a new one, or says why it can't. A task gets a new one.
     std::optional<StartFailure> assign(const Job &job);
 
     // After a round of assign(), with its last answer: lets others know of any lack, and dismisses
@@ -36,7 +36,8 @@ private:
         bool is_idle() const { return !job && !is_dismissed; }
     };
 
-    std::optional<StartFailure> add_worker();
+    std::optional<StartFailure> add_worker(const Job &job);
+    void make_room();
     void dismiss(Worker &worker);
 
     Process &scheduler_;

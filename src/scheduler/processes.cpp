@@ -1,8 +1,10 @@
 #include "scheduler/processes.h"
 
+#include "pg/compat_tasks.h"
 #include "pg/extension.h"
 #include "pg/scope.h"
 #include "pg/shared_memory.h"
+#include "scheduler/events.h"
 
 namespace dt {
 namespace {
@@ -70,7 +72,8 @@ BackgroundWorker describe_process(Text type, Text function)
     return worker;
 }
 
-std::variant<Child, StartFailure> start_child(ProcessKind kind, Oid database, int most_workers)
+std::variant<Child, StartFailure> start_child(ProcessKind kind, Oid database, int most_workers,
+                                              const Job &job)
 {
     Child child = {};
     StartFailure failure = StartFailure::NoProcess;
@@ -80,6 +83,7 @@ std::variant<Child, StartFailure> start_child(ProcessKind kind, Oid database, in
             failure = StartFailure::PoolIsFull;
         } else if (free != shared.all.end()) {
             *free = {kind, database, ++shared.last_serial};
+            free->job = job;
             child = {&*free, free->serial};
         }
     });
@@ -143,6 +147,7 @@ void set_signal_handlers()
 Process &become_child(Datum argument)
 {
     static Process *me;
+    std::optional<Oid> owner;
     set_signal_handlers();
     with_processes([&](Processes &shared) {
         const auto place =
@@ -152,6 +157,8 @@ Process &become_child(Datum argument)
         me = &*place;
         me->pid = MyProcPid;
         me->latch = MyLatch;
+        if (me->job.task)
+            owner = me->job.task->owner;
     });
     if (!me)
         proc_exit(0);
@@ -166,7 +173,10 @@ Process &become_child(Datum argument)
             with_processes([](Processes &shared) { free_place(shared, *me); });
         },
         0);
-    BackgroundWorkerInitializeConnectionByOid(me->database, InvalidOid, 0);
+    if (owner)
+        connect_as(me->database, *owner);
+    else
+        BackgroundWorkerInitializeConnectionByOid(me->database, InvalidOid, 0);
     override_settings();
     pgstat_report_appname(MyBgworkerEntry->bgw_type);
     return *me;
@@ -225,6 +235,15 @@ ErrorData *try_transaction(Callback<void()> body)
     }
     MemoryContextSwitchTo(context);
     return error;
+}
+
+bool try_briefly(Text activity, Callback<void()> body)
+{
+    static constexpr Setting brief_lock_wait[] = {{"lock_timeout", "100ms"}};
+    const ErrorData *error = try_transaction([&] { with_settings(brief_lock_wait, body); });
+    if (error && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+        log_error(activity, error);
+    return !error;
 }
 
 void init_processes()

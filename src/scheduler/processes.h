@@ -10,12 +10,21 @@ enum class ProcessKind { None, Scheduler, Worker };
 
 enum class JobState { None, Assigned, Succeeded, Failed };
 
-// What a scheduler asks of a worker.
+// One run of a task, for a worker of its own.
+struct TaskJob {
+    int64 run_id;
+    Oid task;
+    Oid owner;     // as whom the worker connects
+    Oid warehouse; // if it is a named one
+};
+
+// What a scheduler asks of a worker: to refresh tables, or to run a task.
 struct Job {
     JobState state = JobState::None;
     TimestampTz start_time = 0;
     size_t table_count = 0;
     std::array<Oid, most_tables_in_a_job> table_array = {};
+    std::optional<TaskJob> task;
 
     std::span<const Oid> tables() const { return {table_array.data(), table_count}; }
 };
@@ -74,7 +83,8 @@ struct Child {
 enum class StartFailure { PoolIsFull, NoProcess };
 
 // The parent's latch is set when the child starts and ends.
-std::variant<Child, StartFailure> start_child(ProcessKind kind, Oid database, int most_workers = 0);
+std::variant<Child, StartFailure> start_child(ProcessKind kind, Oid database, int most_workers = 0,
+                                              const Job &job = {});
 bool has_ended(const Child &child);
 
 // Frees what is left of a child that has ended, or that is to end on its own. Returns whether it
@@ -94,6 +104,9 @@ void wait_until(TimestampTz time);
 // Runs body in a transaction of its own, with a snapshot, in the caller's memory context. If it
 // fails, aborts the transaction and returns the error.
 ErrorData *try_transaction(Callback<void()> body);
+
+// The same for a scheduler, which must not wait long for anyone. Returns whether it succeeded.
+bool try_briefly(Text activity, Callback<void()> body);
 
 BackgroundWorker describe_process(Text type, Text function);
 void set_signal_handlers();

@@ -14,6 +14,7 @@
 #include "scheduler/survey.h"
 #include "scheduler/watch.h"
 #include "scheduler/worker.h"
+#include "tasks/dispatcher.h"
 
 namespace dt {
 namespace {
@@ -23,16 +24,6 @@ constexpr int64 upkeep_interval = 2 * USECS_PER_SEC;
 constexpr int64 pause_after_trouble = USECS_PER_SEC;
 constexpr int64 least_turn = 2 * USECS_PER_SEC;     // while other databases wait for a scheduler
 constexpr int64 repeat_interval = USECS_PER_MINUTE; // of the same complaint
-
-// The scheduler must not wait long for anyone. Returns whether it succeeded.
-bool try_briefly(Text activity, Callback<void()> body)
-{
-    static constexpr Setting brief_lock_wait[] = {{"lock_timeout", "100ms"}};
-    const ErrorData *error = try_transaction([&] { with_settings(brief_lock_wait, body); });
-    if (error && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
-        log_error(activity, error);
-    return !error;
-}
 
 bool is_installed()
 {
@@ -55,25 +46,30 @@ public:
     // Does what is due, and returns when to be called again.
     TimestampTz tick()
     {
-        for (const Job &job : pool_.collect())
-            finish(job);
+        for (const Job &job : pool_.collect()) {
+            if (job.task)
+                tasks_.finish(*job.task);
+            else
+                finish(job);
+        }
         for (const HistoryEntry &entry : take_queued_failures()) {
             record_failure(entry);
             if (entry.trigger == RefreshTrigger::Scheduled)
                 reload_state();
         }
         TimestampTz next = std::min(GetCurrentTimestamp() + longest_sleep, reload_if_changed());
+        const std::optional<StartFailure> task_lack = tasks_.start_runs(pool_);
         if (scheduler_is_on && context_) {
             watch_.advance_quiet_tables(schedule_);
-            next = std::min(next, start_runs());
+            next = std::min(next, start_runs(task_lack));
             announce_missed_lags();
         } else {
-            pool_.settle(std::nullopt);
+            pool_.settle(task_lack);
         }
         if (GetCurrentTimestamp() >= next_upkeep_)
             keep_up();
         yield_if_asked();
-        return std::min(next, next_upkeep_);
+        return std::min({next, next_upkeep_, tasks_.next_due()});
     }
 
 private:
@@ -87,6 +83,7 @@ private:
         if (start < next_reload_)
             return next_reload_;
         must_reload_ = !reload();
+        tasks_.review_soon();
         // A stream of DDL may take a tenth of our time.
         const int64 pause =
             must_reload_ ? pause_after_trouble : 10 * (GetCurrentTimestamp() - start);
@@ -131,7 +128,7 @@ private:
         });
     }
 
-    TimestampTz start_runs()
+    TimestampTz start_runs(std::optional<StartFailure> task_lack)
     {
         const Vector<PlannedRun> running = pool_.running().map([&](const Job &job) {
             return PlannedRun{find_tables(schedule_, job.tables()), job.start_time};
@@ -151,6 +148,7 @@ private:
                 SetLatch(MyLatch);
             break;
         }
+        lack = lack ? lack : task_lack;
         // A scheduler that works alone stays short of a process between its runs, too.
         if (lack || !decision.runs.empty() || !pool_.empty() || !me_.lacks_process)
             pool_.settle(lack);
@@ -224,12 +222,15 @@ private:
         bool more_to_trim = false;
         try_briefly("maintain change logs", [] { maintain_change_logs(); });
         try_briefly("trim the history", [&] {
+            const TimestampTz before =
+                GetCurrentTimestamp() - history_retention_seconds * USECS_PER_SEC;
+            const bool has_tasks = is_installed() && has_task_work();
+            more_to_trim = has_tasks && trim_runs(before);
             if (schedule_.tables.empty())
-                has_work = must_reload_ || has_capture() || has_prepared_transactions() ||
-                           watch_.is_outdated();
+                has_work = must_reload_ || has_tasks || has_capture() ||
+                           has_prepared_transactions() || watch_.is_outdated();
             else if (is_installed())
-                more_to_trim =
-                    trim_history(GetCurrentTimestamp() - history_retention_seconds * USECS_PER_SEC);
+                more_to_trim |= trim_history(before);
         });
         if (!has_work)
             proc_exit(0);
@@ -252,6 +253,7 @@ private:
 
     Process &me_;
     Pool pool_;
+    TaskDispatcher tasks_;
     const TimestampTz start_time_;
 
     MemoryContext context_ = nullptr; // of the next three

@@ -26,23 +26,10 @@ bool Watch::is_outdated() const
     return stamp && stamp != database_stamp_;
 }
 
-ActivityStamp Watch::stamp_of(const Table &table)
-{
-    // Stamps only rise, so their sum stays the same only if they all do.
-    uint64 sum = 0;
-    for (Oid leaf : table.leaves) {
-        const ActivityStamp stamp = table_activity(leaf);
-        if (!stamp)
-            return std::nullopt;
-        sum += *stamp;
-    }
-    return sum;
-}
-
 void Watch::run_started(int index)
 {
     tables_[index].applied = std::nullopt;
-    tables_[index].starting = stamp_of(tables_[index]);
+    tables_[index].starting = tables_activity(tables_[index].leaves);
 }
 
 void Watch::run_succeeded(int index, bool follows_writes)
@@ -59,7 +46,7 @@ void Watch::advance_quiet_tables(Schedule &schedule) const
         return;
     const auto is_quiet = [&](int index) {
         const Table &table = tables_[index];
-        return table.applied && table.applied == stamp_of(table) &&
+        return table.applied && table.applied == tables_activity(table.leaves) &&
                !schedule.tables[index].failed_at;
     };
     for (const ScheduledTable &table : schedule.tables) {

@@ -30,8 +30,6 @@ private:
         ActivityStamp applied;  // from before that of its last run
     };
 
-    static ActivityStamp stamp_of(const Table &table);
-
     ActivityStamp database_stamp_;
     Vector<Table> tables_;
 };

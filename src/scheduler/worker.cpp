@@ -5,6 +5,7 @@
 #include "scheduler/events.h"
 #include "scheduler/failures.h"
 #include "scheduler/mark.h"
+#include "tasks/worker.h"
 
 namespace dt {
 namespace {
@@ -158,6 +159,10 @@ extern "C" PGDLLEXPORT void dt_worker_main(Datum argument)
             job = me.job;
             is_dismissed = me.is_dismissed;
         });
+        if (job.task) {
+            run_task(job.task->run_id);
+            proc_exit(0);
+        }
         if (job.state == JobState::Assigned) {
             const JobState state = run_job(job);
             with_processes([&](Processes &shared) {

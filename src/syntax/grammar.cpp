@@ -113,7 +113,6 @@ Command take_create(Cursor &cursor)
 
 Command take_alter(Cursor &cursor)
 {
-    const int location = cursor.location();
     const ObjectKind kind = take_kind(cursor);
     const bool if_exists = cursor.accept("if exists");
     switch (kind) {
@@ -122,7 +121,7 @@ Command take_alter(Cursor &cursor)
     case ObjectKind::warehouse:
         return take_alter_warehouse(cursor, if_exists);
     case ObjectKind::stream:
-        cursor.fail_at(location, "a stream cannot be altered", "Use CREATE OR REPLACE STREAM.");
+        return take_alter_stream(cursor, if_exists);
     case ObjectKind::task:
         return take_alter_task(cursor, if_exists);
     }

@@ -23,6 +23,7 @@ RefreshDynamicTables take_refresh(Cursor &cursor);
 CreateWarehouse take_create_warehouse(Cursor &cursor, IfTaken if_taken);
 AlterWarehouse take_alter_warehouse(Cursor &cursor, bool if_exists);
 CreateStream take_create_stream(Cursor &cursor, IfTaken if_taken);
+AlterStream take_alter_stream(Cursor &cursor, bool if_exists);
 CreateTask take_create_task(Cursor &cursor, IfTaken if_taken);
 AlterTask take_alter_task(Cursor &cursor, bool if_exists);
 Show take_show(Cursor &cursor);

@@ -6,14 +6,26 @@
 namespace dt::syntax {
 namespace {
 
-// The actions that warehouses and tasks share. One of them must come next.
+// Those of the actions that these kinds share which the Action can hold. One must come next.
 template <typename Action>
 Action take_common_action(Cursor &cursor, ObjectKind kind)
 {
-    if (cursor.accept("suspend"))
-        return Suspend{};
-    if (cursor.accept("resume"))
-        return Resume{};
+    if constexpr (std::is_constructible_v<Action, Suspend>) {
+        if (cursor.accept("suspend"))
+            return Suspend{};
+        if (cursor.accept("resume"))
+            return Resume{};
+    }
+    if constexpr (std::is_constructible_v<Action, ChangeOwner>) {
+        if (cursor.accept("owner")) {
+            cursor.expect("to");
+            return ChangeOwner{cursor.role()};
+        }
+    }
+    if (cursor.accept("rename")) {
+        cursor.expect("to");
+        return Rename{cursor.name()};
+    }
     if (cursor.accept("set"))
         return take_set_options(cursor, kind);
     cursor.expect("unset");
@@ -61,10 +73,6 @@ CreateWarehouse take_create_warehouse(Cursor &cursor, IfTaken if_taken)
 AlterWarehouse take_alter_warehouse(Cursor &cursor, bool if_exists)
 {
     const Name name = cursor.name();
-    if (cursor.accept("rename")) {
-        cursor.expect("to");
-        return {name, if_exists, Rename{cursor.name()}};
-    }
     return {name, if_exists,
             take_common_action<decltype(AlterWarehouse::action)>(cursor, ObjectKind::warehouse)};
 }
@@ -78,6 +86,13 @@ CreateStream take_create_stream(Cursor &cursor, IfTaken if_taken)
     create.source = cursor.qualified_name();
     create.options = take_options(cursor, ObjectKind::stream);
     return create;
+}
+
+AlterStream take_alter_stream(Cursor &cursor, bool if_exists)
+{
+    RangeVar *name = cursor.qualified_name();
+    return {name, if_exists,
+            take_common_action<decltype(AlterStream::action)>(cursor, ObjectKind::stream)};
 }
 
 CreateTask take_create_task(Cursor &cursor, IfTaken if_taken)

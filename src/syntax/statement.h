@@ -170,6 +170,12 @@ struct CreateStream {
     Options options;
 };
 
+struct AlterStream {
+    RangeVar *name = nullptr;
+    bool if_exists = false;
+    std::variant<Rename, ChangeOwner, SetOptions, UnsetOptions> action;
+};
+
 struct CreateTask {
     RangeVar *name = nullptr;
     IfTaken if_taken = IfTaken::fail;
@@ -182,8 +188,8 @@ struct CreateTask {
 struct AlterTask {
     RangeVar *name = nullptr;
     bool if_exists = false;
-    std::variant<Suspend, Resume, SetOptions, UnsetOptions, AddPredecessors, RemovePredecessors,
-                 SetBody, SetCondition>
+    std::variant<Suspend, Resume, Rename, ChangeOwner, SetOptions, UnsetOptions, AddPredecessors,
+                 RemovePredecessors, SetBody, SetCondition>
         action;
 };
 
@@ -219,8 +225,8 @@ struct Show {
 };
 
 using Command = std::variant<CreateDynamicTable, AlterDynamicTable, RefreshDynamicTables,
-                             CreateWarehouse, AlterWarehouse, CreateStream, CreateTask, AlterTask,
-                             ExecuteTask, Drop, Grant, Show>;
+                             CreateWarehouse, AlterWarehouse, CreateStream, AlterStream, CreateTask,
+                             AlterTask, ExecuteTask, Drop, Grant, Show>;
 
 struct Statement {
     Command command;

@@ -54,13 +54,14 @@ RULES = {
     "budget": "WAREHOUSE_SIZE = SMALL | MAX_CONCURRENCY_LEVEL = 2 | AUTO_SUSPEND = 60 "
               "| STATEMENT_TIMEOUT_IN_SECONDS = 9 | COMMENT = <string>",
     "stream": "CREATE STREAM <name> ON TABLE source APPEND_ONLY = TRUE "
-              "| CREATE OR REPLACE STREAM s ON DYNAMIC TABLE <name> SHOW_INITIAL_ROWS = FALSE",
+              "| CREATE OR REPLACE STREAM s ON DYNAMIC TABLE <name> SHOW_INITIAL_ROWS = FALSE "
+              "| ALTER STREAM <name> SET COMMENT = 'c' | ALTER STREAM <name> RENAME TO s",
     "task": "CREATE TASK <name> <timing> AS <body> | EXECUTE TASK <name> "
             "| CREATE OR REPLACE TASK t <timing> WHEN <condition> AS <body> "
             "| ALTER TASK <name> <task_action>",
     "timing": "| SCHEDULE = 'USING CRON 0 * * * * UTC' USER_TASK_TIMEOUT_MS = 5 | AFTER a , b",
     "task_action": "RESUME | SET SCHEDULE = '1 minute' | ADD AFTER a | REMOVE AFTER a , b "
-                   "| MODIFY AS <body> | MODIFY WHEN <condition>",
+                   "| MODIFY AS <body> | MODIFY WHEN <condition> | OWNER TO CURRENT_USER",
     "body": "DELETE FROM source WHERE <condition> | DO $$BEGIN NULL; END$$ | <refresh> "
             "| CREATE PROCEDURE p ( ) BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END ; END",
     "drop": "DROP <kind> <if_exists> <name> , <name> CASCADE | DROP <kind> <name> "

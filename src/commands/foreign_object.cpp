@@ -1,0 +1,190 @@
+#include "commands/foreign_object.h"
+
+#include "catalog/grants.h"
+#include "pg/relation.h"
+#include "syntax/cursor.h"
+
+namespace dt {
+namespace {
+
+bool may_drop_foreign_tables(const Utility &utility)
+{
+    if (const auto *drop = utility.statement_if<DropStmt>(T_DropStmt))
+        return drop->removeType == OBJECT_FOREIGN_TABLE || drop->behavior == DROP_CASCADE;
+    return utility.statement_if<DropOwnedStmt>(T_DropOwnedStmt);
+}
+
+void create_foreign_table(const CreateStmt &statement, const Utility &utility, Proceed proceed)
+{
+    const Oid schema = RangeVarGetCreationNamespace(statement.relation);
+    const Oid existing = get_relname_relid(statement.relation->relname, schema);
+    proceed(utility);
+    CommandCounterIncrement();
+    const Oid relid = get_relname_relid(statement.relation->relname, schema);
+    if (relid != existing && foreign_kind(relid))
+        adopt_foreign_object(relid);
+}
+
+} // namespace
+
+std::optional<ForeignKind> as_foreign_kind(syntax::ObjectKind kind)
+{
+    if (kind == syntax::ObjectKind::stream)
+        return ForeignKind::Stream;
+    if (kind == syntax::ObjectKind::task)
+        return ForeignKind::Task;
+    return std::nullopt;
+}
+
+void require_foreign_object(ForeignKind kind, Oid relid, std::optional<Standing> standing)
+{
+    Text name = get_rel_name(relid);
+    if (!name)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("%s with OID %u does not exist", kind_name(kind), relid));
+    if (foreign_kind(relid) != kind)
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("\"%s\" is not a %s", name, kind_name(kind)));
+    if (standing == Standing::Owner && !is_owner(relid))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("must be owner of %s %s", kind_name(kind), name));
+    if (standing == Standing::Operator && !may_operate(relid))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for %s %s", kind_name(kind), name),
+                errhint("Its owner can allow this with GRANT OPERATE ON %s.",
+                        syntax::upper_case(kind_name(kind))));
+}
+
+Oid find_foreign_object(ForeignKind kind, const RangeVar *name, std::optional<Standing> standing,
+                        bool missing_ok, LOCKMODE lock)
+{
+    const auto require = [&](Oid relid) { require_foreign_object(kind, relid, standing); };
+    Callback<void(Oid)> check = require;
+    const Oid relid = RangeVarGetRelidExtended(
+        name, lock, RVR_MISSING_OK,
+        [](const RangeVar *, Oid found, Oid, void *callback) {
+            if (relation_exists(found))
+                (*static_cast<Callback<void(Oid)> *>(callback))(found);
+        },
+        &check);
+    if (!OidIsValid(relid) && !missing_ok)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("%s \"%s\" does not exist", kind_name(kind), name->relname));
+    if (!OidIsValid(relid))
+        ereport(NOTICE,
+                errmsg("%s \"%s\" does not exist, skipping", kind_name(kind), name->relname));
+    return relid;
+}
+
+std::optional<CreationTarget> find_creation_target(ForeignKind kind, const RangeVar *typed,
+                                                   syntax::IfTaken if_taken)
+{
+    RangeVar *name = copy_node(typed);
+    Oid existing = InvalidOid;
+    const Oid schema = RangeVarGetAndCheckCreationNamespace(name, NoLock, &existing);
+    if (isAnyTempNamespace(schema))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("a %s cannot be temporary", kind_name(kind)));
+    name->schemaname = get_namespace_name(schema);
+    if (!OidIsValid(existing))
+        return CreationTarget{name};
+    if (if_taken == syntax::IfTaken::replace)
+        return CreationTarget{
+            name, find_foreign_object(kind, name, Standing::Owner, false, AccessExclusiveLock)};
+
+    const bool is_same_kind = foreign_kind(existing) == kind;
+    Text noun = is_same_kind ? kind_name(kind) : "relation";
+    if (if_taken == syntax::IfTaken::fail)
+        ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+                errmsg("%s \"%s\" already exists", noun, name->relname),
+                is_same_kind ? errhint("Use CREATE OR REPLACE to replace it.")
+                             : errhint("Tables, views, streams and tasks share a schema's names."));
+    ereport(NOTICE, errcode(ERRCODE_DUPLICATE_TABLE),
+            errmsg("%s \"%s\" already exists, skipping", noun, name->relname));
+    return std::nullopt;
+}
+
+Oid define_foreign_object(ForeignKind kind, const CreationTarget &target, List *columns,
+                          const Properties &properties)
+{
+    if (OidIsValid(target.replaced)) {
+        lock_definition(target.replaced);
+        save_foreign_options(target.replaced, properties);
+        return target.replaced;
+    }
+    CreateForeignTableStmt *statement = makeNode(CreateForeignTableStmt);
+    statement->base.relation = target.name;
+    statement->base.tableElts = columns;
+    statement->servername = pstrdup(server_name(kind));
+    statement->options = as_foreign_options(properties);
+    run_as_user(statement);
+    return RangeVarGetRelid(target.name, NoLock, false);
+}
+
+std::optional<Text> read_options(const syntax::Options &options, Text source,
+                                 Callback<void(const OptionValue &)> visit)
+{
+    std::optional<Text> comment;
+    Vector<std::string_view> seen;
+    for (const syntax::Option &option : options) {
+        if (seen.contains(option.name))
+            ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+                    errmsg("conflicting or redundant options"),
+                    syntax::error_position(source, option.location));
+        seen.push_back(option.name);
+        if (same_text(option.name, "comment"))
+            comment = option.value;
+        else
+            visit({option, source});
+    }
+    return comment;
+}
+
+void set_comment(Oid relid, Text comment)
+{
+    CreateComments(relid, RelationRelationId, 0, comment);
+    CommandCounterIncrement();
+}
+
+void rename_foreign_object(Oid relid, const syntax::Rename &action)
+{
+    RenameStmt *statement = makeNode(RenameStmt);
+    statement->renameType = OBJECT_FOREIGN_TABLE;
+    statement->relation = range_var_of(relid);
+    statement->newname = pstrdup(action.new_name.text);
+    run_as_user(statement);
+}
+
+void give_foreign_object(Oid relid, const syntax::ChangeOwner &action)
+{
+    run_unchecked(format("ALTER FOREIGN TABLE {} OWNER TO {}", qualified_name(relid),
+                         quote_identifier(get_rolespec_name(action.owner))));
+}
+
+void drop_foreign_objects(ForeignKind kind, const syntax::Drop &command)
+{
+    DropStmt *statement = makeNode(DropStmt);
+    statement->removeType = OBJECT_FOREIGN_TABLE;
+    statement->behavior = command.behavior;
+    for (const RangeVar *name : command.names)
+        if (const Oid relid = find_foreign_object(kind, name, Standing::Owner, command.if_exists,
+                                                  AccessExclusiveLock)) {
+            const RangeVar *found = range_var_of(relid);
+            statement->objects = lappend(statement->objects, list_of(makeString(found->schemaname),
+                                                                     makeString(found->relname)));
+        }
+    if (statement->objects)
+        run_as_user(statement);
+}
+
+void follow_foreign_objects(const Utility &utility, Proceed proceed)
+{
+    if (const auto *create = utility.statement_if<CreateForeignTableStmt>(T_CreateForeignTableStmt);
+        create && !XactReadOnly && has_extension())
+        return create_foreign_table(create->base, utility, proceed);
+    proceed(utility);
+    if (may_drop_foreign_tables(utility) && has_extension())
+        forget_dropped_foreign_objects();
+}
+
+} // namespace dt

@@ -1,0 +1,48 @@
+// What the statements on streams and on tasks share.
+#pragma once
+
+#include "catalog/foreign_object.h"
+#include "commands/context.h"
+#include "commands/option_value.h"
+#include "commands/utility.h"
+
+namespace dt {
+
+// Nothing for a dynamic table or a warehouse.
+std::optional<ForeignKind> as_foreign_kind(syntax::ObjectKind kind);
+
+// Fails unless the relation is of that kind, and the user has that standing on it, if any.
+void require_foreign_object(ForeignKind kind, Oid relid, std::optional<Standing> standing);
+
+// The object of that name, checked so and locked. With missing_ok it gives a notice and InvalidOid
+// if there is no such relation.
+Oid find_foreign_object(ForeignKind kind, const RangeVar *name, std::optional<Standing> standing,
+                        bool missing_ok, LOCKMODE lock);
+
+// What CREATE is to do.
+struct CreationTarget {
+    RangeVar *name;            // with its schema
+    Oid replaced = InvalidOid; // in AccessExclusiveLock
+};
+
+// Nothing, after a notice, if the statement is to be skipped.
+std::optional<CreationTarget> find_creation_target(ForeignKind kind, const RangeVar *name,
+                                                   syntax::IfTaken if_taken);
+
+// Creates the foreign table with these ColumnDefs, or gives the replaced one the definition.
+Oid define_foreign_object(ForeignKind kind, const CreationTarget &target, List *columns,
+                          const Properties &properties);
+
+// Visits each option but COMMENT, and returns that one's value, which is null in UNSET.
+std::optional<Text> read_options(const syntax::Options &options, Text source,
+                                 Callback<void(const OptionValue &)> visit);
+void set_comment(Oid relid, Text comment);
+
+void rename_foreign_object(Oid relid, const syntax::Rename &action);
+void give_foreign_object(Oid relid, const syntax::ChangeOwner &action);
+void drop_foreign_objects(ForeignKind kind, const syntax::Drop &command);
+
+// Keeps the catalog in step with CREATE FOREIGN TABLE, which is what a dump holds, and with drops.
+void follow_foreign_objects(const Utility &utility, Proceed proceed);
+
+} // namespace dt

@@ -1,0 +1,145 @@
+#include "streams/commands.h"
+
+#include "commands/foreign_object.h"
+#include "pg/relation.h"
+#include "scheduler/status.h"
+#include "streams/reading.h"
+
+namespace dt {
+namespace {
+
+// All the columns that are stored, of a table that the user may read and track.
+Source find_source(const syntax::CreateStream &command)
+{
+    Source source = {RangeVarGetRelid(command.source, AccessShareLock, false)};
+    if (command.source_is_dynamic && !is_dynamic_table(source.relid))
+        reject_as_not_dynamic(source.relid);
+    if (Text obstacle = why_untrackable(source.relid, BOOTSTRAP_SUPERUSERID))
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("cannot create a stream because %s", obstacle));
+    for (const FormData_pg_attribute &column : live_columns(source.relid))
+        if (!column.attgenerated || column.attgenerated == ATTRIBUTE_GENERATED_STORED)
+            source.columns.push_back(column.attnum);
+    check_source_privileges(source, GetUserId());
+    if (Text obstacle = why_untrackable(source.relid, GetUserId()))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("cannot create a stream because %s", obstacle));
+    return source;
+}
+
+Vector<ColumnDef *> column_definitions(TupleDesc row_type)
+{
+    Vector<ColumnDef *> columns;
+    for (int i = 0; i < row_type->natts; i++) {
+        const Form_pg_attribute column = TupleDescAttr(row_type, i);
+        columns.push_back(makeColumnDef(NameStr(column->attname), column->atttypid,
+                                        column->atttypmod, column->attcollation));
+    }
+    return columns;
+}
+
+void add_step(AlterTableStmt *statement, AlterTableType type, Text name, void *definition)
+{
+    AlterTableCmd *step = makeNode(AlterTableCmd);
+    step->subtype = type;
+    step->name = name ? pstrdup(name) : nullptr;
+    step->def = as_node(definition);
+    statement->cmds = lappend(statement->cmds, step);
+}
+
+// Columns stay up to the first that differs, so that views on an unchanged stream do too.
+void replace_columns(Oid stream, const Vector<ColumnDef *> &wanted)
+{
+    const Vector<FormData_pg_attribute> old = live_columns(stream);
+    const auto [first_old, first_new] = std::ranges::mismatch(
+        old, wanted, [](const FormData_pg_attribute &column, const ColumnDef *definition) {
+            return same_text(NameStr(column.attname), definition->colname) &&
+                   column.atttypid == definition->typeName->typeOid &&
+                   column.atttypmod == definition->typeName->typemod &&
+                   column.attcollation == definition->collOid;
+        });
+    AlterTableStmt *statement = makeNode(AlterTableStmt);
+    statement->objtype = OBJECT_FOREIGN_TABLE;
+    statement->relation = range_var_of(stream);
+    for (const FormData_pg_attribute &column : std::span(first_old, old.end()))
+        add_step(statement, AT_DropColumn, NameStr(column.attname), nullptr);
+    for (ColumnDef *definition : std::span(first_new, wanted.end()))
+        add_step(statement, AT_AddColumn, nullptr, definition);
+    if (statement->cmds)
+        run_as_user(statement);
+}
+
+void name_source(Oid stream, Oid source)
+{
+    const bool has_one = OidIsValid(get_relation_constraint_oid(stream, source_constraint, true));
+    run_unchecked(format("ALTER FOREIGN TABLE {} {}ADD CONSTRAINT {} "
+                         "CHECK ({}::pg_catalog.regclass IS NOT NULL)",
+                         qualified_name(stream),
+                         has_one ? format("DROP CONSTRAINT {}, ", source_constraint) : "",
+                         source_constraint, quote_literal_cstr(qualified_name(source))));
+}
+
+void start_reading(Oid stream, const Source &source, bool show_initial_rows)
+{
+    forget_reading(stream);
+    track_source(source);
+    PushActiveSnapshot(GetTransactionSnapshot());
+    mark_consumed(stream, {source});
+    PopActiveSnapshot();
+    // All rows of a leaf that is new to a cursor count as inserted.
+    if (show_initial_rows) {
+        Cursor cursor = load_cursors(stream)[0];
+        cursor.leaves.clear();
+        cursor.shapes.clear();
+        store_cursor(cursor);
+    }
+    schedule_changed(); // the scheduler trims the log
+}
+
+} // namespace
+
+void create_stream(const syntax::CreateStream &command, Text source_text)
+{
+    StreamOptions options;
+    const std::optional<Text> comment = read_options(
+        command.options, source_text, [&](const OptionValue &value) { options.set(value); });
+    const auto target = find_creation_target(ForeignKind::Stream, command.name, command.if_taken);
+    if (!target)
+        return;
+
+    const Source source = find_source(command);
+    const Vector<ColumnDef *> columns = column_definitions(stream_row_type(source));
+    const Oid stream =
+        define_foreign_object(ForeignKind::Stream, *target, to_list(columns), options.properties());
+    if (OidIsValid(target->replaced))
+        replace_columns(stream, columns);
+    name_source(stream, source.relid); // this fails if a query of this session has the stream open
+    set_comment(stream, comment.value_or(nullptr));
+    start_reading(stream, source, options.show_initial_rows);
+}
+
+void alter_stream(const syntax::AlterStream &command, Text source)
+{
+    const auto *set = std::get_if<syntax::SetOptions>(&command.action);
+    const auto *unset = std::get_if<syntax::UnsetOptions>(&command.action);
+    const Oid stream =
+        find_foreign_object(ForeignKind::Stream, command.name, Standing::Owner, command.if_exists,
+                            set || unset ? ShareUpdateExclusiveLock : AccessExclusiveLock);
+    if (!OidIsValid(stream))
+        return;
+    if (const auto *rename = std::get_if<syntax::Rename>(&command.action))
+        return rename_foreign_object(stream, *rename);
+    if (const auto *change = std::get_if<syntax::ChangeOwner>(&command.action))
+        return give_foreign_object(stream, *change);
+
+    const auto refuse = [&](const OptionValue &value) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot change option \"%s\" of a stream", value.option.name),
+                errhint("Use CREATE OR REPLACE STREAM."),
+                syntax::error_position(source, value.option.location));
+    };
+    if (const auto comment = read_options(set ? set->options : unset->options, source, refuse))
+        set_comment(stream, *comment);
+}
+
+} // namespace dt

@@ -1,0 +1,218 @@
+#include "streams/reading.h"
+
+#include "capture/isolation.h"
+#include "capture/writer.h"
+#include "pg/list.h"
+#include "streams/net_change.h"
+
+namespace dt {
+namespace {
+
+struct Entry {
+    Oid stream;
+    SubTransactionId subtransaction;
+    MemoryContext context; // holds all of it
+    bool is_valid = false;
+    Reading reading;
+    Xid moved_by = 0;           // the transaction that had last moved the offset
+    std::optional<Cursor> next; // the offset past these rows, unless nothing was logged
+};
+
+Vector<Entry *> entries; // in TopTransactionContext
+
+void free_entry(Entry *entry)
+{
+    tuplestore_end(entry->reading.rows);
+    MemoryContextDelete(entry->context);
+}
+
+// An abort frees the memory and the files by itself.
+void on_transaction(XactEvent event, void *)
+{
+    const Vector<Entry *> ended = std::exchange(entries, {});
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+        std::ranges::for_each(ended, free_entry);
+}
+
+// The rows may include writes that are being undone, and the source is being unlocked.
+void on_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId, void *)
+{
+    if (event == SUBXACT_EVENT_ABORT_SUB)
+        for (Entry *entry : entries)
+            entry->is_valid = entry->is_valid && entry->subtransaction < id;
+}
+
+Entry *find_entry(Oid stream)
+{
+    for (Entry *entry : entries)
+        if (entry->stream == stream && entry->is_valid)
+            return entry;
+    return nullptr;
+}
+
+Entry *add_entry(Oid stream)
+{
+    static bool is_registered;
+    if (!std::exchange(is_registered, true)) {
+        RegisterXactCallback(on_transaction, nullptr);
+        RegisterSubXactCallback(on_subtransaction, nullptr);
+    }
+    for (size_t i = entries.size(); i-- > 0;)
+        if (entries[i]->stream == stream) {
+            Entry *old = std::exchange(entries[i], entries.back());
+            entries.pop_back();
+            free_entry(old);
+        }
+
+    MemoryContext context = make_context("dynamic_table stream", TopTransactionContext);
+    Entry *entry = in_context(context, [&] {
+        Entry *made = make<Entry>(stream, GetCurrentSubTransactionId(), context);
+        ResourceOwner owner = std::exchange(CurrentResourceOwner, TopTransactionResourceOwner);
+        made->reading.rows = tuplestore_begin_heap(false, false, work_mem);
+        CurrentResourceOwner = owner;
+        return made;
+    });
+    in_context(TopTransactionContext, [&] { entries.push_back(entry); });
+    return entry;
+}
+
+[[noreturn]] void fail_to_serialize(Oid stream)
+{
+    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("could not serialize access to stream \"%s\"", get_rel_name(stream)),
+            errdetail("Another transaction has moved its offset."),
+            errhint("Retry the transaction."));
+}
+
+Vector<AttrNumber> primary_key(Oid relid)
+{
+    Vector<AttrNumber> columns;
+    Oid constraint = InvalidOid;
+    const Bitmapset *key = get_primary_key_attnos(relid, true, &constraint);
+    for (int member = -1; (member = bms_next_member(key, member)) >= 0;)
+        columns.push_back(member + FirstLowInvalidHeapAttributeNumber);
+    return columns;
+}
+
+// The places of the key's columns in the stream, or none unless it has them all.
+Vector<int> find_key(const Source &source)
+{
+    const Vector<AttrNumber> key = primary_key(source.relid);
+    const Vector<int> places =
+        key.map([&](AttrNumber column) { return source.columns.index_of(column); });
+    return places.contains(-1) ? Vector<int>() : places;
+}
+
+// Returns the changes to read.
+int64 check_fresh(Oid stream, const Offset &offset)
+{
+    int64 changes = 0;
+    check_readable(offset.cursor.source, offset.leaves);
+    if (Text gap = measure_leaves(offset.cursor, offset.leaves, changes))
+        reject_as_stale(stream, gap);
+    return changes;
+}
+
+void fill(Entry &entry, const Offset &offset)
+{
+    const Cursor &cursor = offset.cursor;
+    const bool has_new_leaves = offset.leaves.size() != cursor.leaves.size();
+    if (check_fresh(entry.stream, offset) == 0 && !has_new_leaves)
+        return;
+    // The snapshot, which has kept the logs of new leaves so far, ends with the statement.
+    if (has_new_leaves && !XactReadOnly)
+        hold_off_trimming();
+    entry.moved_by = cursor.position.own_xid;
+    entry.next = cursor_at_snapshot(entry.stream, cursor.source, offset.leaves);
+
+    const ChangeFilter filter =
+        load_stream_options(entry.stream).append_only ? ChangeFilter::Inserts : ChangeFilter::All;
+    store_net_change(
+        entry.reading.row_type, find_key(cursor.source),
+        [&](ChangeVisitor visit) { read_leaves(cursor, offset.leaves, filter, visit); },
+        entry.reading.rows);
+}
+
+void take_reading(Entry &entry)
+{
+    flush_changes();
+    const Offset offset = load_offset(entry.stream);
+    if (offset.stale)
+        reject_as_stale(entry.stream, offset.stale);
+    const Source &source = entry.reading.source = offset.cursor.source;
+    entry.reading.row_type = stream_row_type(source);
+
+    // This statement can't see what the last consumer wrote, so it must not apply later changes on
+    // top of that. It gets none, and they wait for the next consumer.
+    if (!current_position().has_read(offset.cursor.position.own_xid, 0)) {
+        if (IsolationUsesXactSnapshot())
+            fail_to_serialize(entry.stream);
+        return;
+    }
+    if (XactReadOnly || is_tracked(source))
+        return fill(entry, offset);
+
+    // A partition came without capture. The snapshot must be younger than its tracking.
+    check_fresh(entry.stream, offset);
+    track_source(source);
+    PushActiveSnapshot(GetTransactionSnapshot());
+    take_reading(entry);
+    PopActiveSnapshot();
+}
+
+Entry &entry_of(Oid stream)
+{
+    Entry *entry = find_entry(stream);
+    if (!entry) {
+        entry = add_entry(stream);
+        in_context(entry->context, [&] { take_reading(*entry); });
+        entry->is_valid = true;
+    }
+    if (!has_row_type(stream, entry->reading.row_type))
+        reject_as_stale(stream, columns_differ);
+    return *entry;
+}
+
+} // namespace
+
+const Reading &read_stream(Oid stream)
+{
+    return entry_of(stream).reading;
+}
+
+std::optional<int64> rows_in_reading(Oid stream)
+{
+    const Entry *entry = find_entry(stream);
+    return entry ? std::optional(tuplestore_tuple_count(entry->reading.rows)) : std::nullopt;
+}
+
+void consume_stream(Oid stream)
+{
+    lock_cursors(stream);
+    const Entry &entry = entry_of(stream);
+    if (!entry.next)
+        return;
+    const Offset offset = load_offset(stream);
+    if (Text stale = offset.stale ? offset.stale : offset.cursor.lost)
+        reject_as_stale(stream, stale);
+
+    const Xid own_xid = U64FromFullTransactionId(GetTopFullTransactionId());
+    if (const Xid mover = offset.cursor.position.own_xid;
+        mover != entry.moved_by && mover != own_xid) {
+        if (tuplestore_tuple_count(entry.reading.rows) > 0)
+            fail_to_serialize(stream);
+        return;
+    }
+    Cursor next = *entry.next;
+    next.position.own_xid = own_xid;
+    next.tid = offset.cursor.tid;
+    store_cursor(next);
+}
+
+void forget_reading(Oid stream)
+{
+    if (Entry *entry = find_entry(stream))
+        entry->is_valid = false;
+}
+
+} // namespace dt

@@ -1,0 +1,64 @@
+// What SQL can ask about a stream.
+#include "catalog/grants.h"
+#include "commands/foreign_object.h"
+#include "pg/result_set.h"
+#include "streams/reading.h"
+
+namespace dt {
+namespace {
+
+bool may_see(Oid stream)
+{
+    bool is_missing = false;
+    return may_monitor(stream) ||
+           pg_class_aclcheck_ext(stream, GetUserId(), ACL_SELECT, &is_missing) == ACLCHECK_OK;
+}
+
+void require_visible(Oid stream)
+{
+    require_foreign_object(ForeignKind::Stream, stream, std::nullopt);
+    if (!may_see(stream))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for stream %s", get_rel_name(stream)),
+                errhint("It takes SELECT or MONITOR on the stream."));
+}
+
+// A stale stream says yes, so that a task which waits for it runs, and fails with the cause.
+bool has_data(Oid stream, const Pending &pending)
+{
+    return pending.stale || pending.changes > 0 || rows_in_reading(stream) > 0;
+}
+
+} // namespace
+} // namespace dt
+
+SQL_FUNCTION(dt_stream_has_data)
+{
+    const Oid stream = PG_GETARG_OID(0);
+    dt::require_visible(stream);
+    PG_RETURN_BOOL(dt::has_data(stream, dt::measure_stream(stream)));
+}
+
+SQL_FUNCTION(dt_stream_status)
+{
+    using namespace dt;
+    ResultSet result(fcinfo);
+    const Oid stream = PG_GETARG_OID(0);
+    if (!may_see(stream) || !is_stream(stream))
+        return 0;
+    LockRelationOid(stream, AccessShareLock);
+    if (is_stream(stream)) {
+        const Pending pending = measure_stream(stream);
+        result.add({pending.stale, has_data(stream, pending)});
+    }
+    return 0;
+}
+
+SQL_FUNCTION(dt_find_stream)
+{
+    const RangeVar *name = makeRangeVarFromNameList(textToQualifiedNameList(PG_GETARG_TEXT_PP(0)));
+    const Oid stream =
+        dt::find_foreign_object(dt::ForeignKind::Stream, name, std::nullopt, false, NoLock);
+    dt::require_visible(stream);
+    PG_RETURN_OID(stream);
+}

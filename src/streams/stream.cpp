@@ -1,0 +1,151 @@
+#include "streams/stream.h"
+
+#include "capture/writer.h"
+#include "pg/relation.h"
+
+namespace dt {
+namespace {
+
+StreamOptions options_from(const Properties &properties)
+{
+    StreamOptions options;
+    for (const auto &[name, value] : properties)
+        options.set({{name, value}, nullptr});
+    return options;
+}
+
+Text source_dropped(Oid stream)
+{
+    return OidIsValid(get_relation_constraint_oid(stream, source_constraint, true))
+               ? "it was restored from a dump, which holds no offsets"
+               : "its source was dropped";
+}
+
+int64 estimate_rows(Oid leaf)
+{
+    Relation table = table_open(leaf, NoLock);
+    BlockNumber pages = 0;
+    double rows = 0;
+    double all_visible = 0;
+    if (RelationGetNumberOfBlocks(table) > 0) {
+        table_relation_estimate_size(table, nullptr, &pages, &rows, &all_visible);
+        rows = std::max(rows, 1.0);
+    }
+    table_close(table, NoLock);
+    return static_cast<int64>(rows);
+}
+
+} // namespace
+
+void StreamOptions::set(const OptionValue &value)
+{
+    if (same_text(value.option.name, "append_only"))
+        append_only = value.flag();
+    else if (same_text(value.option.name, "show_initial_rows"))
+        show_initial_rows = value.flag();
+    else
+        ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+                errmsg("invalid option \"%s\" for a stream", value.option.name));
+}
+
+Properties StreamOptions::properties() const
+{
+    return {{"append_only", append_only ? "true" : "false"},
+            {"show_initial_rows", show_initial_rows ? "true" : "false"}};
+}
+
+StreamOptions load_stream_options(Oid stream)
+{
+    return options_from(load_foreign_options(stream));
+}
+
+TupleDesc stream_row_type(const Source &source)
+{
+    TupleDesc row_type =
+        CreateTemplateTupleDesc(source.columns.length() + std::size(metadata_columns));
+    AttrNumber number = 0;
+    Relation table = table_open(source.relid, NoLock);
+    for (AttrNumber column : source.columns)
+        TupleDescCopyEntry(row_type, ++number, RelationGetDescr(table), column);
+    table_close(table, NoLock);
+    for (const auto &[name, type] : metadata_columns)
+        TupleDescInitEntry(row_type, ++number, name, type, -1, 0);
+    return row_type;
+}
+
+bool has_row_type(Oid stream, TupleDesc row_type)
+{
+    int index = 0;
+    const Vector<FormData_pg_attribute> columns = live_columns(stream);
+    return columns.length() == row_type->natts &&
+           columns.all([&](const FormData_pg_attribute &column) {
+               const Form_pg_attribute wanted = TupleDescAttr(row_type, index++);
+               return column.atttypid == wanted->atttypid && column.atttypmod == wanted->atttypmod;
+           });
+}
+
+Offset load_offset(Oid stream)
+{
+    const Vector<Cursor> cursors = load_cursors(stream);
+    if (cursors.empty())
+        return {.stale = source_dropped(stream)};
+    const Source &source = cursors[0].source;
+    LockRelationOid(source.relid, AccessShareLock);
+    if (!relation_exists(source.relid))
+        return {.stale = "its source was dropped"};
+    return {cursors[0], lock_leaves(source), why_untrackable(source.relid, BOOTSTRAP_SUPERUSERID)};
+}
+
+Pending measure_stream(Oid stream)
+{
+    flush_changes();
+    Offset offset = load_offset(stream);
+    if (offset.stale)
+        return {offset.stale};
+
+    // A table that is new to the stream would be counted by reading it all.
+    Pending pending;
+    for (const Leaf &leaf : offset.leaves.extract([&](const Leaf &one) {
+             return !std::ranges::binary_search(offset.cursor.leaves, one.relid);
+         }))
+        pending.changes += estimate_rows(leaf.relid);
+    PushActiveSnapshot(GetLatestSnapshot());
+    pending.stale = measure_leaves(offset.cursor, offset.leaves, pending.changes);
+    PopActiveSnapshot();
+    if (!pending.stale && !has_row_type(stream, stream_row_type(offset.cursor.source)))
+        pending.stale = columns_differ;
+    return pending;
+}
+
+void reject_as_stale(Oid stream, Text reason)
+{
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("stream \"%s\" is stale because %s", get_rel_name(stream), reason),
+            errhint("Start again with CREATE OR REPLACE STREAM. With SHOW_INITIAL_ROWS = true it "
+                    "begins with the table's rows."));
+}
+
+void check_source_privileges(const Source &source, Oid role)
+{
+    if (pg_class_aclcheck(source.relid, role, ACL_SELECT) != ACLCHECK_OK &&
+        (source.columns.empty() || !source.columns.all([&](AttrNumber column) {
+            return pg_attribute_aclcheck(source.relid, column, role, ACL_SELECT) == ACLCHECK_OK;
+        })))
+        aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(source.relid));
+    if (check_enable_rls(source.relid, role, true) == RLS_ENABLED)
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied to read the changes of table \"%s\"",
+                       get_rel_name(source.relid)),
+                errdetail("Its row-level security applies to role \"%s\", and a stream would show "
+                          "every row.",
+                          GetUserNameFromId(role, false)));
+}
+
+} // namespace dt
+
+SQL_FUNCTION(dt_check_stream_options)
+{
+    if (const auto properties = dt::options_to_validate(fcinfo))
+        dt::options_from(*properties);
+    PG_RETURN_VOID();
+}

@@ -1,0 +1,114 @@
+#include "tasks/analysis.h"
+
+#include "commands/foreign_object.h"
+#include "pg/compat_sources.h"
+#include "pg/compat_tasks.h"
+#include "pg/extension.h"
+#include "pg/relation.h"
+#include "syntax/parse.h"
+
+namespace dt {
+namespace {
+
+void as_task(const Task &task, Callback<void()> body)
+{
+    with_owner(OidIsValid(task.relid) ? relation_owner(task.relid) : GetUserId(),
+               [&] { with_settings(task.settings, body); });
+}
+
+void analyse(const Node *statement, Text source)
+{
+    RawStmt *raw = makeNode(RawStmt);
+    raw->stmt = copy_node(statement);
+    parse_analyze_fixedparams(raw, source, nullptr, 0, nullptr);
+}
+
+// A language checks only the bodies of functions, so the block is one for a moment.
+void check_block(const DoStmt *block)
+{
+    Text code = "";
+    Text language = "plpgsql";
+    for (DefElem *part : each<DefElem>(block->args))
+        (same_text(part->defname, "as") ? code : language) = defGetString(part);
+    const Oid language_id = get_language_oid(language, false);
+    HeapTuple tuple = SearchSysCacheCopy1(LANGOID, ObjectIdGetDatum(language_id));
+    if (!tuple)
+        elog(ERROR, "cache lookup failed for language %u", language_id);
+    const auto *form = as<FormData_pg_language>(GETSTRUCT(tuple));
+    if (!OidIsValid(form->laninline) || !form->lanpltrusted)
+        return;
+
+    Text name = format("task_body_{}", MyProcPid);
+    const auto add_context = [] { errcontext("body of the task"); };
+    syntax::amending_errors(add_context, [&] {
+        const ObjectAddress procedure = create_procedure(
+            name, get_namespace_oid(state_schema, false), language_id, form->lanvalidator, code);
+        CommandCounterIncrement();
+        performDeletion(&procedure, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+    });
+}
+
+// The RangeVars of the streams, as typed.
+void find_stream_names(Node *node, Vector<RangeVar *> &names)
+{
+    const auto *call = IsA(node, FuncCall) ? as<FuncCall>(node) : nullptr;
+    if (call && same_text(strVal(llast(call->funcname)), "system$stream_has_data") &&
+        list_length(call->args) == 1) {
+        const Node *argument = as_node(linitial(call->args));
+        while (IsA(argument, TypeCast))
+            argument = as<TypeCast>(argument)->arg;
+        if (const auto *name = as<A_Const>(argument);
+            IsA(argument, A_Const) && !name->isnull && IsA(&name->val, String))
+            names.push_back(makeRangeVarFromNameList(
+                textToQualifiedNameList(cstring_to_text(name->val.sval.sval))));
+    }
+    for_each_raw_child(node, [&](Node *child) { find_stream_names(child, names); });
+}
+
+} // namespace
+
+void check_body(const Task &task, const syntax::Fragment &body, Text source)
+{
+    const auto *copy = IsA(body.tree, CopyStmt) ? as<CopyStmt>(body.tree) : nullptr;
+    if (IsA(body.tree, TransactionStmt) || (copy && !copy->filename))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("a task's body cannot be %s",
+                       copy ? "a COPY to or from the client" : "transaction control"),
+                copy ? 0 : errhint("Use a CALL or a DO, which may commit."),
+                syntax::error_position(source, body.location));
+    if (check_function_bodies)
+        as_task(task, [&] {
+            if (IsA(body.tree, DoStmt))
+                check_block(as<DoStmt>(body.tree));
+            else
+                analyse(body.tree, source);
+        });
+}
+
+void check_condition(const Task &task, const syntax::Fragment &condition, Text source)
+{
+    if (!check_function_bodies)
+        return;
+    SelectStmt *select = makeNode(SelectStmt);
+    select->whereClause = condition.tree;
+    as_task(task, [&] { analyse(as_node(select), source); });
+    Task proposed = task;
+    proposed.condition = condition.text;
+    watched_streams(proposed);
+}
+
+Vector<Oid> watched_streams(const Task &task)
+{
+    Vector<Oid> streams;
+    if (task.condition)
+        as_task(task, [&] {
+            Vector<RangeVar *> names;
+            find_stream_names(syntax::parse_expression(task.condition), names);
+            for (const RangeVar *name : names)
+                streams.add(
+                    find_foreign_object(ForeignKind::Stream, name, std::nullopt, false, NoLock));
+        });
+    return streams;
+}
+
+} // namespace dt

@@ -1,0 +1,16 @@
+// Looking into a task's SQL without running it, as its owner and under its settings.
+#pragma once
+
+#include "tasks/task.h"
+
+namespace dt {
+
+// These fail for SQL that could not run as things stand. Like a function's body, it is only parsed
+// while check_function_bodies is off. Locations point into the source.
+void check_body(const Task &task, const syntax::Fragment &body, Text source);
+void check_condition(const Task &task, const syntax::Fragment &condition, Text source);
+
+// The streams that the task's WHEN passes, by name, to system$stream_has_data().
+Vector<Oid> watched_streams(const Task &task);
+
+} // namespace dt

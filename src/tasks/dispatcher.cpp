@@ -1,0 +1,203 @@
+#include "tasks/dispatcher.h"
+
+#include "commands/context.h"
+#include "pg/relation.h"
+#include "scheduler/events.h"
+#include "scheduler/settings.h"
+
+namespace dt {
+namespace {
+
+// For what no one announces: a lock is released, or the worker of an earlier scheduler ends.
+constexpr int64 retry_interval = USECS_PER_SEC;
+
+// However often writers commit, they wake the scheduler no more often than this.
+constexpr int64 glance_interval = USECS_PER_SEC / 50;
+
+// Those of an earlier scheduler too.
+Vector<TaskJob> running_jobs()
+{
+    Vector<TaskJob> jobs;
+    with_processes([&](Processes &shared) {
+        for (const Process &process : shared.all)
+            if (process.database == MyDatabaseId && process.job.task)
+                jobs.push_back(*process.job.task);
+    });
+    return jobs;
+}
+
+// One task's trouble must not stop the others.
+bool try_for_task(Text activity, Callback<void()> body)
+{
+    const ErrorData *error = try_in_subtransaction(body);
+    if (error && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+        log_error(activity, error);
+    return !error;
+}
+
+void lower(TimestampTz &time, TimestampTz limit)
+{
+    time = std::min(time, limit);
+}
+
+} // namespace
+
+void TaskDispatcher::review_soon()
+{
+    next_review_ = DT_NOBEGIN;
+    for (TaskTrigger &trigger : plan_.triggers)
+        trigger.doubt();
+}
+
+void TaskDispatcher::finish(const TaskJob &job)
+{
+    in_context(TopMemoryContext, [&] { finished_.push_back(job.run_id); });
+    next_review_ = DT_NOBEGIN;
+}
+
+// Whether a trigger wants a look. If none does, the next commit sets the latch.
+bool TaskDispatcher::is_stirred()
+{
+    const TimestampTz now = GetCurrentTimestamp();
+    next_glance_ = DT_NOEND;
+    if (plan_.triggers.empty())
+        return false;
+    if (now < last_glance_ + glance_interval) {
+        next_glance_ = last_glance_ + glance_interval;
+        return false;
+    }
+    last_glance_ = now;
+    wake_on_next_change();
+    for (const TaskTrigger &trigger : plan_.triggers)
+        lower(next_glance_, trigger.next_look());
+    return next_glance_ <= now;
+}
+
+// A worker records its run's end before it goes, unless it was killed or could not connect.
+void TaskDispatcher::close_abandoned_runs(Plan &plan)
+{
+    const Vector<OpenRun> runs = load_open_runs();
+    const Vector<TaskJob> running = running_jobs();
+    for (const OpenRun &run : runs) {
+        if ((run.is_queued && !finished_.contains(run.id) && is_task(run.task)) ||
+            std::ranges::count(running, run.id, &TaskJob::run_id) > 0)
+            continue;
+        const Outcome outcome =
+            run.is_queued
+                ? Outcome{Outcome::Failed, ERRCODE_CONNECTION_FAILURE,
+                          "the task's process could not connect as its owner; see the server log"}
+                : Outcome{Outcome::Failed, ERRCODE_CRASH_SHUTDOWN,
+                          "the task's process ended before it had recorded an outcome"};
+        if (!try_for_task("end the run of a task", [&] { end_run(run.id, outcome); }))
+            lower(plan.next_review, GetCurrentTimestamp() + retry_interval);
+    }
+    finished_.clear();
+}
+
+// A tick that comes while the task's last graph run is open is skipped.
+void TaskDispatcher::queue_due_runs(Plan &plan) const
+{
+    const TimestampTz now = GetCurrentTimestamp();
+    const Vector<OpenRun> runs = load_open_runs();
+    for (const Waiter &waiter : load_waiters()) {
+        const bool is_busy = runs.any(
+            [&](const OpenRun &run) { return run.task == waiter.task || run.root == waiter.task; });
+        TaskTrigger *trigger = nullptr;
+        if (!waiter.streams.empty()) {
+            const auto *old = std::ranges::find(plan_.triggers, waiter.task, &TaskTrigger::task);
+            plan.triggers.push_back(old != plan_.triggers.end() ? *old : TaskTrigger(waiter.task));
+            trigger = &plan.triggers.back();
+            trigger->disarm();
+        }
+        if (waiter.not_before > now || (trigger && is_busy))
+            continue;
+
+        if (!try_for_task("schedule a task", [&] {
+                if (trigger ? trigger->look(waiter) : pass_tick(waiter) && !is_busy)
+                    queue_run(waiter.task, trigger ? RunCause::Trigger : RunCause::Schedule,
+                              trigger ? now : waiter.not_before);
+            })) {
+            if (trigger)
+                *trigger = TaskTrigger(waiter.task);
+            lower(plan.next_review, now + retry_interval);
+        }
+    }
+    for (const Waiter &waiter : load_waiters()) {
+        if (waiter.not_before > now)
+            lower(plan.next_review, waiter.not_before);
+        else if (waiter.streams.empty())
+            lower(plan.next_review, now + retry_interval);
+    }
+}
+
+// Neither a task nor a graph overlaps itself, and each takes its runs in order.
+void TaskDispatcher::find_ready_runs(Plan &plan)
+{
+    const Vector<TaskJob> running = running_jobs();
+    const Vector<OpenRun> runs = load_open_runs();
+    for (const OpenRun &run : runs) {
+        lower(plan.next_review, GetCurrentTimestamp() + retry_interval);
+        const auto is_ahead = [&](const OpenRun &other) {
+            return other.root == run.root && other.graph_run < run.graph_run;
+        };
+        if (!run.is_queued || !(scheduler_is_on || run.is_manual) || !is_task(run.task) ||
+            runs.any(is_ahead) || std::ranges::count(running, run.id, &TaskJob::run_id) > 0)
+            continue;
+        // In a warehouse that is gone, or if someone waits for it, a run fails with the cause.
+        Text name = load_task(run.task).warehouse;
+        const std::optional<Warehouse> warehouse =
+            is_built_in_warehouse(name) ? std::nullopt : find_warehouse(name);
+        if (!warehouse || !warehouse->suspended || run.is_manual)
+            plan.ready.push_back({{run.id, run.task, relation_owner(run.task),
+                                   warehouse ? warehouse->oid : InvalidOid},
+                                  warehouse ? warehouse->max_concurrency : INT_MAX});
+    }
+}
+
+void TaskDispatcher::review()
+{
+    Plan plan;
+    was_on_ = scheduler_is_on;
+    if (!try_briefly("schedule tasks", [&] {
+            if (!has_extension())
+                return;
+            close_abandoned_runs(plan);
+            if (scheduler_is_on)
+                queue_due_runs(plan);
+            find_ready_runs(plan);
+        }))
+        plan = {.next_review = GetCurrentTimestamp() + retry_interval};
+
+    MemoryContext context = make_context("dynamic_table tasks", TopMemoryContext);
+    in_context(context, [&] { plan_ = Plan(plan); });
+    if (MemoryContext old = std::exchange(context_, context))
+        MemoryContextDelete(old);
+    next_review_ = plan.next_review;
+    // The triggers may be new, and must have the latch set for them.
+    next_glance_ = plan.triggers.empty() ? DT_NOEND : last_glance_ + glance_interval;
+}
+
+std::optional<StartFailure> TaskDispatcher::start_runs(Pool &pool)
+{
+    if (is_stirred() || GetCurrentTimestamp() >= next_review_ || was_on_ != scheduler_is_on)
+        review();
+    if (plan_.ready.empty())
+        return std::nullopt;
+
+    Vector<TaskJob> running = running_jobs();
+    for (auto &[job, warehouse_limit, is_assigned] : plan_.ready) {
+        // Tasks may run for hours, so they leave a worker to refreshes.
+        if (running.length() >= std::max(1, max_workers - 1))
+            break;
+        if (is_assigned || std::ranges::count(running, job.task, &TaskJob::task) > 0 ||
+            std::ranges::count(running, job.warehouse, &TaskJob::warehouse) >= warehouse_limit)
+            continue;
+        if (const auto lack = pool.assign({.state = JobState::Assigned, .task = job}))
+            return lack;
+        running.push_back(job);
+        is_assigned = true;
+    }
+    return std::nullopt;
+}
+
+} // namespace dt

@@ -1,0 +1,54 @@
+#include "tasks/triggers.h"
+
+#include "streams/stream.h"
+
+namespace dt {
+namespace {
+
+// A run may leave data in its streams, and then there is no write to announce it.
+constexpr int64 recheck_interval = 10 * USECS_PER_SEC;
+
+// A stream that is stale or gone counts, so that the task runs and says what is wrong.
+bool has_data(Oid stream)
+{
+    LockRelationOid(stream, AccessShareLock);
+    if (!is_stream(stream))
+        return true;
+    const Pending pending = measure_stream(stream);
+    return pending.stale || pending.changes > 0;
+}
+
+} // namespace
+
+bool TaskTrigger::look(const Waiter &waiter)
+{
+    is_armed_ = true;
+    if (!waiter.has_failed && next_look() > GetCurrentTimestamp())
+        return false;
+
+    leaves_.clear();
+    for (Oid stream : waiter.streams)
+        for (const Leaf &leaf : load_offset(stream).leaves)
+            leaves_.add(leaf.relid);
+    seen_ = tables_activity(leaves_);
+    had_data_ = waiter.streams.any(has_data);
+    recheck_at_ = GetCurrentTimestamp() + recheck_interval;
+    is_armed_ = !had_data_;
+    return had_data_;
+}
+
+// If the task's last run left its data, only more of it is a reason to run again at once.
+void TaskTrigger::doubt()
+{
+    if (!had_data_)
+        recheck_at_ = DT_NOBEGIN;
+}
+
+TimestampTz TaskTrigger::next_look() const
+{
+    if (!is_armed_)
+        return DT_NOEND;
+    return seen_ && seen_ == tables_activity(leaves_) ? recheck_at_ : DT_NOBEGIN;
+}
+
+} // namespace dt

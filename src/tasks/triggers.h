@@ -1,0 +1,37 @@
+// Finding out when the streams that tasks wait for have data. It goes by activity stamps, so it
+// needs no transaction until a source has been written.
+#pragma once
+
+#include "capture/activity.h"
+#include "tasks/state.h"
+
+namespace dt {
+
+class TaskTrigger {
+public:
+    explicit TaskTrigger(Oid task) : task_(task) {}
+
+    Oid task() const { return task_; }
+
+    // Whether the task should run now. It needs a transaction, and arms the trigger if not.
+    bool look(const Waiter &waiter);
+
+    // While its task is running, or has to wait.
+    void disarm() { is_armed_ = false; }
+
+    // After DDL, or the end of a prepared transaction, which change no table's stamp.
+    void doubt();
+
+    // When to call look() again.
+    TimestampTz next_look() const;
+
+private:
+    Oid task_;
+    bool is_armed_ = false;
+    bool had_data_ = false;
+    Vector<Oid> leaves_;
+    ActivityStamp seen_; // before the last look
+    TimestampTz recheck_at_ = DT_NOBEGIN;
+};
+
+} // namespace dt
