@@ -145,8 +145,16 @@ SELECT id, kind, metadata$action, metadata$isupdate FROM event_changes;
 INSERT INTO sink SELECT id FROM event_changes;
 TRUNCATE events_high;
 SELECT id, kind, metadata$action FROM event_changes;
+-- Only an append-only stream that has had all of a partition can do without it.
+CREATE STREAM event_inserts ON TABLE events APPEND_ONLY = true;
+INSERT INTO events VALUES (3, 3);
 DROP TABLE events_high;
 TABLE event_changes;
+SELECT id FROM event_inserts;
+ALTER TABLE events DROP kind;
+SELECT id, metadata$action FROM event_inserts;
+ALTER TABLE events DETACH PARTITION events_low;
+TABLE event_inserts;
 
 -- The source changes shape. A stream keeps its columns, and follows renames.
 INSERT INTO sink SELECT id FROM changes;
@@ -156,6 +164,12 @@ ALTER TABLE sales ADD note text;
 INSERT INTO sales VALUES (2, 'wider', 2, 'unseen');
 VACUUM FULL sales;
 SELECT id, item, price, metadata$action FROM changes;
+-- A dropped column goes from the stream, and so do changes to it alone.
+UPDATE sales SET article = 'renamed' WHERE id = 1;
+ALTER TABLE sales DROP id;
+ALTER TABLE sales DROP article;
+UPDATE sales SET price = 3 WHERE id = 2;
+SELECT to_jsonb(changes) - 'metadata$row_id' FROM changes;
 ALTER TABLE sales ALTER price TYPE int;
 TABLE changes;
 INSERT INTO sink SELECT id FROM changes WHERE false;
@@ -165,7 +179,7 @@ SELECT name, table_name, mode, has_data, stale, stale_reason, comment FROM dynam
 CREATE OR REPLACE STREAM note_changes ON TABLE notes;
 TABLE note_changes;
 CREATE OR REPLACE STREAM changes ON TABLE sales SHOW_INITIAL_ROWS = true;
-SELECT id, article, price, note, metadata$action FROM changes;
+SELECT id, price, note, metadata$action FROM changes;
 TABLE seen;
 ALTER FOREIGN TABLE changes ALTER price TYPE text;
 SELECT count(*) FROM changes;

@@ -9,14 +9,16 @@
 #include "commands/source_ddl.h"
 #include "commands/stock_forms.h"
 #include "pg/extension.h"
+#include "streams/source_ddl.h"
 
 namespace dt {
 namespace {
 
 // From the outermost to the innermost.
 constexpr UtilityHandler handlers[] = {
-    run_carried_statement, run_stock_forms, restore_from_dump, protect_results,        follow_drops,
-    follow_renames,        follow_roles,    follow_sources,    follow_foreign_objects,
+    run_carried_statement, run_stock_forms,        restore_from_dump, protect_results,
+    follow_drops,          follow_renames,         follow_roles,      follow_stream_sources,
+    follow_sources,        follow_foreign_objects,
 };
 
 bool preloaded = false;

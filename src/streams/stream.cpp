@@ -1,5 +1,6 @@
 #include "streams/stream.h"
 
+#include "capture/log.h"
 #include "capture/writer.h"
 #include "pg/relation.h"
 
@@ -33,6 +34,31 @@ int64 estimate_rows(Oid leaf)
     }
     table_close(table, NoLock);
     return static_cast<int64>(rows);
+}
+
+bool has_unread_entries(Oid leaf, const Position &position)
+{
+    bool found = false;
+    with_latest_snapshot([&](Snapshot snapshot) {
+        scan_unread(leaf, position, snapshot, [&](const LogEntry &) { return !(found = true); });
+    });
+    return found;
+}
+
+// An append-only stream misses nothing of a partition that has gone with no change unread.
+void forget_lost_partitions(Offset &offset)
+{
+    Cursor &cursor = offset.cursor;
+    if (std::ranges::includes(offset.leaves, cursor.leaves, {}, &Leaf::relid) ||
+        !load_stream_options(cursor.consumer).append_only)
+        return;
+    const Vector<Oid> leaves = std::exchange(cursor.leaves, {});
+    const Vector<uint64> shapes = std::exchange(cursor.shapes, {});
+    for (size_t i = 0; i < leaves.size(); i++)
+        if (get_rel_relispartition(leaves[i]) || has_unread_entries(leaves[i], cursor.position)) {
+            cursor.leaves.push_back(leaves[i]);
+            cursor.shapes.push_back(shapes[i]);
+        }
 }
 
 } // namespace
@@ -93,7 +119,10 @@ Offset load_offset(Oid stream)
     LockRelationOid(source.relid, AccessShareLock);
     if (!relation_exists(source.relid))
         return {.stale = "its source was dropped"};
-    return {cursors[0], lock_leaves(source), why_untrackable(source.relid, BOOTSTRAP_SUPERUSERID)};
+    Offset offset = {cursors[0], lock_leaves(source),
+                     why_untrackable(source.relid, BOOTSTRAP_SUPERUSERID)};
+    forget_lost_partitions(offset);
+    return offset;
 }
 
 Pending measure_stream(Oid stream)

@@ -38,6 +38,8 @@ void set_link(Oid task, Oid parent, bool is_linked)
 void add_parents(Oid task, const Vector<RangeVar *> &names)
 {
     for (const RangeVar *name : names) {
+        // One transaction at a time, since two could each add half of a cycle.
+        LockDatabaseObject(ForeignTableRelationId, InvalidOid, 0, ExclusiveLock);
         const Oid parent = find_task(name, Standing::Owner, ShareUpdateExclusiveLock);
         if (task_graph(task).contains(parent))
             ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
@@ -115,11 +117,10 @@ struct Alteration {
 
     void change_options(const syntax::Options &options)
     {
-        Text schedule = task.schedule;
         if (const std::optional<Text> comment = set_options(task, options, source))
             set_comment(task.relid, *comment);
         save();
-        if (task.schedule != schedule)
+        if (options.any([](const auto &option) { return same_text(option.name, "schedule"); }))
             replan();
     }
 
