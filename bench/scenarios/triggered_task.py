@@ -24,7 +24,7 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
     for count in range(1, events + 1):
         time.sleep(random.uniform(0, 0.2))
         db.execute("INSERT INTO events DEFAULT VALUES")
-        wait_until(lambda: db.value("SELECT count(*) = %s FROM delays", count), "the task has run")
+        wait_until(lambda: len(db.rows("TABLE delays")) == count, "the task has run")
     delays = [1000 * delay.total_seconds() for delay, in db.rows("TABLE delays")]
     within = sum(delay <= TARGET_MS for delay in delays)
     print_table(["commits", "median (ms)", "most (ms)", f"within {TARGET_MS} ms"],

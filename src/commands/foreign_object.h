@@ -26,7 +26,7 @@ struct CreationTarget {
 };
 
 // Nothing, after a notice, if the statement is to be skipped.
-std::optional<CreationTarget> find_creation_target(ForeignKind kind, const RangeVar *name,
+std::optional<CreationTarget> find_creation_target(ForeignKind kind, const RangeVar *typed,
                                                    syntax::IfTaken if_taken);
 
 // Creates the foreign table with these ColumnDefs, or gives the replaced one the definition.
