@@ -89,8 +89,8 @@ LastRefresh load_last_refresh(Oid relid, Snapshot snapshot)
     snapshot = RegisterSnapshot(snapshot ? snapshot : GetLatestSnapshot());
     ScanKeyData key;
     ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
-    SysScanDesc scan =
-        systable_beginscan(table, RelationGetPrimaryKeyIndex(table), true, snapshot, 1, &key);
+    SysScanDesc scan = systable_beginscan(table, find_state_relation("last_refreshes_pkey"), true,
+                                          snapshot, 1, &key);
     HeapTuple tuple = systable_getnext(scan);
     const LastRefresh last =
         tuple ? read_last_refresh(tuple, RelationGetDescr(table)) : LastRefresh{relid};
