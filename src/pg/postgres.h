@@ -4,6 +4,7 @@
 // The standard library comes first, since port.h redefines some of its names.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstring>
@@ -61,6 +62,7 @@ extern "C" {
 #include <catalog/pg_language.h>
 #include <catalog/pg_namespace.h>
 #include <catalog/pg_operator.h>
+#include <catalog/pg_opfamily.h>
 #include <catalog/pg_policy.h>
 #include <catalog/pg_proc.h>
 #include <catalog/pg_rewrite.h>
@@ -72,11 +74,14 @@ extern "C" {
 #include <commands/dbcommands.h>
 #include <commands/defrem.h>
 #include <commands/extension.h>
+#include <commands/matview.h>
 #include <commands/proclang.h>
 #include <commands/sequence.h>
 #include <commands/tablecmds.h>
+#include <commands/tablespace.h>
 #include <commands/trigger.h>
 #include <commands/vacuum.h>
+#include <commands/view.h>
 #include <common/hashfn.h>
 #include <common/int.h>
 #include <executor/executor.h>
@@ -101,6 +106,8 @@ extern "C" {
 #include <optimizer/planmain.h>
 #include <optimizer/restrictinfo.h>
 #include <parser/analyze.h>
+#include <parser/parse_agg.h>
+#include <parser/parse_clause.h>
 #include <parser/parse_coerce.h>
 #include <parser/parse_collate.h>
 #include <parser/parse_expr.h>
@@ -108,6 +115,7 @@ extern "C" {
 #include <parser/parse_oper.h>
 #include <parser/parse_relation.h>
 #include <parser/parse_type.h>
+#include <parser/parse_utilcmd.h>
 #include <parser/parser.h>
 #include <parser/parsetree.h>
 #include <parser/scanner.h>
@@ -137,6 +145,7 @@ extern "C" {
 #include <utils/acl.h>
 #include <utils/array.h>
 #include <utils/builtins.h>
+#include <utils/catcache.h>
 #include <utils/date.h>
 #include <utils/datetime.h>
 #include <utils/datum.h>

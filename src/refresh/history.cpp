@@ -1,43 +1,9 @@
 #include "refresh/history.h"
 
-#include "pg/extension.h"
-#include "pg/result_set.h"
+#include "pg/state_table.h"
 
 namespace dt {
 namespace {
-
-Oid state_relation(Text name)
-{
-    const Oid relid = find_state_relation(name);
-    if (!OidIsValid(relid))
-        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-                errmsg("relation \"%s.%s\" does not exist", state_schema, name));
-    return relid;
-}
-
-// Inserts the row, or replaces the one at a valid location.
-void write_row(Text name, ItemPointerData location, Callback<HeapTuple(TupleDesc)> form)
-{
-    Relation table = table_open(state_relation(name), RowExclusiveLock);
-    HeapTuple row = form(RelationGetDescr(table));
-    if (ItemPointerIsValid(&location))
-        CatalogTupleUpdate(table, &location, row);
-    else
-        CatalogTupleInsert(table, row);
-    table_close(table, NoLock);
-}
-
-LastRefresh read_last_refresh(HeapTuple tuple, TupleDesc desc)
-{
-    ResultRow row;
-    for (int i = 1; i <= desc->natts; i++) {
-        NullableDatum column = {};
-        column.value = heap_getattr(tuple, i, desc, &column.isnull);
-        row.columns.push_back(column);
-    }
-    return {row.oid(0),    row.bigint(1), row.timestamp(2), row.timestamp(3),
-            row.bigint(4), row.text(5),   tuple->t_self};
-}
 
 Text action_name(RefreshAction action)
 {
@@ -80,29 +46,23 @@ HeapTuple form_history_row(const HistoryEntry &entry, TupleDesc desc)
 
 void add_to_history(const HistoryEntry &entry)
 {
-    write_row("history", {}, [&](TupleDesc desc) { return form_history_row(entry, desc); });
+    write_state_row("history", {}, [&](TupleDesc desc) { return form_history_row(entry, desc); });
 }
 
 LastRefresh load_last_refresh(Oid relid, Snapshot snapshot)
 {
-    Relation table = table_open(state_relation("last_refreshes"), AccessShareLock);
-    snapshot = RegisterSnapshot(snapshot ? snapshot : GetLatestSnapshot());
-    ScanKeyData key;
-    ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
-    SysScanDesc scan = systable_beginscan(table, find_state_relation("last_refreshes_pkey"), true,
-                                          snapshot, 1, &key);
-    HeapTuple tuple = systable_getnext(scan);
-    const LastRefresh last =
-        tuple ? read_last_refresh(tuple, RelationGetDescr(table)) : LastRefresh{relid};
-    systable_endscan(scan);
-    UnregisterSnapshot(snapshot);
-    table_close(table, AccessShareLock);
+    LastRefresh last = {relid};
+    read_state_row(
+        "last_refreshes", relid, snapshot, [&](const ResultRow &row, ItemPointerData place) {
+            last = {relid,       row.bigint(1), row.timestamp(2), row.timestamp(3), row.bigint(4),
+                    row.text(5), place};
+        });
     return last;
 }
 
 void save_last_refresh(const LastRefresh &last)
 {
-    write_row("last_refreshes", last.location, [&](TupleDesc desc) {
+    write_state_row("last_refreshes", last.location, [&](TupleDesc desc) {
         return form_row(desc,
                         {last.relid, last.refresh_id, Argument::timestamp(last.data_timestamp),
                          Argument::timestamp(last.manual_input_timestamp), last.duration,

@@ -2,8 +2,8 @@
 
 #include "capture/activity.h"
 #include "capture/consumer.h"
-#include "pg/list.h"
 #include "refresh/budget.h"
+#include "refresh/build_record.h"
 #include "refresh/checks.h"
 #include "refresh/progress.h"
 #include "refresh/warehouse.h"
@@ -25,15 +25,7 @@ double estimate_work(const Step &step, bool rebuild)
             return std::accumulate(backlog.changes.begin(), backlog.changes.end(), 0.0) *
                    bytes_per_change;
     }
-    double bytes = 0;
-    for (Oid input : assessment.relations)
-        for (Oid part : each<Oid>(find_all_inheritors(input, AccessShareLock, nullptr))) {
-            Relation relation = relation_open(part, AccessShareLock);
-            if (RELKIND_HAS_TABLE_AM(relation->rd_rel->relkind))
-                bytes += static_cast<double>(table_relation_size(relation, MAIN_FORKNUM));
-            relation_close(relation, NoLock);
-        }
-    return bytes;
+    return stored_bytes(assessment.relations);
 }
 
 // The oldest data that has reached the table through a manual one, as the snapshot sees it.

@@ -37,6 +37,9 @@ RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason =
 // Drops the helper tables and log positions of a table that is no longer dynamic, or is gone.
 void discard_refresh_state(Oid relid);
 
+// The columns that identify a row of the table, by attribute number, or none. They may hold nulls.
+Vector<AttrNumber> result_key(Oid relid);
+
 // Whether refreshes made this index on a result, to find its rows. They make it again if it goes.
 bool is_refresh_index(Oid index);
 

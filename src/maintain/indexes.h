@@ -1,0 +1,17 @@
+// The indexes that refreshes make on a result: one to find its rows by, and one for CLUSTER BY.
+#pragma once
+
+#include "maintain/program.h"
+
+namespace dt::maintain {
+
+// The definition is what follows the table's name in CREATE INDEX. The name may be null.
+Oid create_index(Oid table, Text name, Text definition);
+
+// Makes those that are missing, and has the commit drop those that no longer serve, if it can
+// without waiting. Sets the program's result_index.
+void ensure_result_indexes(Program &program, const Definition &definition);
+
+bool is_result_index(Oid index);
+
+} // namespace dt::maintain

@@ -1,0 +1,34 @@
+// With only the present rows L and R to read:  Δ(L ⋈ R) = ΔL ⋈ R + L ⋈ ΔR − ΔL ⋈ ΔR.
+#include "maintain/update.h"
+
+namespace dt::maintain {
+
+void update_join(Update &update, const Stage *stage)
+{
+    const Stage *left = stage->input(0);
+    const Stage *right = stage->input(1);
+    const int64 left_size = update.netted(left).size();
+    const int64 right_size = update.netted(right).size();
+    if (left_size == 0 && right_size == 0)
+        return;
+
+    const auto write = [&](plan::Sql &sql) {
+        Vector<Text> terms;
+        const auto add = [&](Text weight, Text left_rows, Text right_rows) {
+            terms.push_back(format("{} FROM {}", sql.select(stage, stage->columns, weight),
+                                   sql.joined(stage, left_rows, right_rows)));
+        };
+        if (left_size > 0)
+            add("l.w", Update::name_of(left), sql.rows(right));
+        if (right_size > 0)
+            add("r.w", sql.rows(left), Update::name_of(right));
+        if (left_size > 0 && right_size > 0)
+            add("-l.w * r.w", Update::name_of(left), Update::name_of(right));
+        return join(terms, " UNION ALL ");
+    };
+    const StatementKey key = {
+        stage->number, OwnRule, 0, {magnitude(left_size), magnitude(right_size)}};
+    update.set_change(stage, [&](ChangeSink sink) { update.select_change(key, write, sink); });
+}
+
+} // namespace dt::maintain

@@ -1,0 +1,246 @@
+#include "maintain/kept.h"
+
+#include "maintain/indexes.h"
+#include "pg/extension.h"
+#include "pg/relation.h"
+#include "plan/sql.h"
+#include "rows/locator.h"
+
+namespace dt::maintain {
+namespace {
+
+using plan::Kind;
+using plan::Stage;
+
+// Leaves room for HOT updates.
+constexpr int fill_percent = 85;
+
+Vector<Text> column_names(int count)
+{
+    Vector<Text> names;
+    while (names.length() < count)
+        names.push_back(plan::kept_column_name(names.length()));
+    return names;
+}
+
+Text key_index_name(Oid relid, const Stage *stage)
+{
+    return format("{}_key", plan::kept_table_name(relid, stage->kept_number));
+}
+
+bool has_key_index(const Stage *stage)
+{
+    return !stage->keys.empty() || stage->kind == Kind::Copy;
+}
+
+Query *query_of_nothing(TupleDesc desc)
+{
+    Query *query = makeNode(Query);
+    query->commandType = CMD_SELECT;
+    query->canSetTag = true;
+    query->jointree = makeFromExpr(NIL, makeBoolConst(false, false));
+    for (int i = 0; i < desc->natts; i++) {
+        const Form_pg_attribute column = TupleDescAttr(desc, i);
+        Const *value = makeNullConst(column->atttypid, column->atttypmod, column->attcollation);
+        query->targetList =
+            lappend(query->targetList, makeTargetEntry(as<Expr>(value), i + 1,
+                                                       pstrdup(NameStr(column->attname)), false));
+    }
+    return query;
+}
+
+// ANALYZE runs as the table's owner, and for a range it would call a function that any user can
+// write.
+bool is_safe_to_analyse(Oid type)
+{
+    const Oid base = getBaseType(type);
+    return base < FirstNormalObjectId || get_typtype(base) == TYPTYPE_ENUM;
+}
+
+void limit_statistics(Oid table, TupleDesc desc)
+{
+    List *steps = NIL;
+    for (int i = 0; i < desc->natts; i++) {
+        if (is_safe_to_analyse(TupleDescAttr(desc, i)->atttypid))
+            continue;
+        AlterTableCmd *step = makeNode(AlterTableCmd);
+        step->subtype = AT_SetStatistics;
+        step->name = NameStr(TupleDescAttr(desc, i)->attname);
+        step->def = as_node(makeInteger(0));
+        steps = lappend(steps, step);
+    }
+    if (steps)
+        AlterTableInternal(table, steps, false);
+}
+
+// A btree can't hold a long value, and a hash index is slow to take many equal ones.
+void add_lookup_indexes(const Stage *stage, Oid table, const RowType &type, const Locator &locator)
+{
+    const Vector<Text> names = column_names(type.length());
+    Vector<std::string_view> made;
+    const auto add = [&](Text method, Text columns) {
+        Text definition = format("USING {} ({})", method, columns);
+        if (!made.contains(definition))
+            create_index(table, nullptr, definition);
+        made.push_back(definition);
+    };
+    for (const plan::Expressions &lookup : stage->lookups) {
+        Places longer = places_of(plan::columns_in(lookup), stage->input()->columns);
+        Places shorter = longer.extract([&](int place) {
+            const Field &field = type.fields[place];
+            return is_short(field) || getBaseType(field.type) == NUMERICOID;
+        });
+        while (shorter.size() > INDEX_MAX_KEYS)
+            shorter.pop_back();
+        const auto is_sortable = [&](int place) {
+            return plan::is_sortable(type.fields[place].type);
+        };
+        shorter = shorter.filter(is_sortable);
+        const bool is_served = has_key_index(stage) &&
+                               shorter.any([&](int place) { return locator.starts_with(place); });
+        if (!shorter.empty() && !is_served)
+            add("btree", join(shorter.map([&](int place) { return names[place]; })));
+        if (longer.empty())
+            continue;
+        const Field &field = type.fields[longer[0]];
+        const Oid base = getBaseType(field.type);
+        if ((base == TEXTOID || base == VARCHAROID) &&
+            get_collation_isdeterministic(field.collation))
+            add("spgist", names[longer[0]]);
+        else if (OidIsValid(GetDefaultOpClass(field.type, HASH_AM_OID)) &&
+                 OidIsValid(lookup_type_cache(field.type, TYPECACHE_HASH_PROC)->hash_proc))
+            add("hash", names[longer[0]]);
+    }
+}
+
+void analyse(Oid table, const plan::Columns &wanted, const plan::Columns &all)
+{
+    List *names = NIL;
+    for (int place : places_of(wanted, all))
+        names = lappend(names, makeString(pstrdup(plan::kept_column_name(place))));
+    VacuumParams parameters = {.options = VACOPT_ANALYZE, .log_min_duration = -1};
+    analyze_rel(table, nullptr, &parameters, names, true, nullptr);
+}
+
+bool has_columns(Oid table, const plan::Columns &columns)
+{
+    return std::ranges::equal(live_columns(table), columns, {}, &FormData_pg_attribute::atttypid,
+                              &plan::Column::type);
+}
+
+} // namespace
+
+void forget_rule_dependencies(Oid table)
+{
+    const Oid rule = get_rewrite_oid(table, ViewSelectRuleName, false);
+    for (Oid catalog : {TypeRelationId, CollationRelationId})
+        deleteDependencyRecordsForClass(RewriteRelationId, rule, catalog, DEPENDENCY_NORMAL);
+    CommandCounterIncrement();
+}
+
+Oid create_kept_table(const Program &program, const Stage *stage)
+{
+    const RowType type = row_type_of(stage->input()->columns);
+    TupleDesc desc = type.describe(0, column_names(type.length()));
+    DefElem *fill = makeDefElem(pstrdup("fillfactor"), as_node(makeInteger(fill_percent)), -1);
+    Oid table = InvalidOid;
+    with_extension_rights([&] {
+        table = heap_create_with_catalog(
+            plan::kept_table_name(program.relid, stage->kept_number),
+            get_namespace_oid(state_schema, false), get_rel_tablespace(program.relid), InvalidOid,
+            InvalidOid, InvalidOid, BOOTSTRAP_SUPERUSERID, HEAP_TABLE_AM_OID, desc, NIL,
+            RELKIND_MATVIEW, RELPERSISTENCE_PERMANENT, false, false, ONCOMMIT_NOOP,
+            transformRelOptions(0, list_of(fill), nullptr, nullptr, false, false), false, false,
+            true, InvalidOid, nullptr);
+        CommandCounterIncrement();
+        NewRelationCreateToastTable(table, 0);
+        StoreViewQuery(table, query_of_nothing(desc), false);
+        CommandCounterIncrement();
+        forget_rule_dependencies(table);
+        limit_statistics(table, desc);
+
+        const ObjectAddress member = {RelationRelationId, table, 0};
+        const ObjectAddress extension = {ExtensionRelationId,
+                                         get_extension_oid(extension_name, false), 0};
+        recordDependencyOn(&member, &extension, DEPENDENCY_EXTENSION);
+        CommandCounterIncrement();
+        set_filled(table, true);
+    });
+    return table;
+}
+
+void index_kept_table(const Program &program, const Stage *stage, Oid table)
+{
+    const plan::Columns &columns = stage->input()->columns;
+    const RowType type = row_type_of(columns);
+    const Locator locator(type, places_of(stage->keys, columns));
+    with_extension_rights([&] {
+        if (has_key_index(stage))
+            create_index(table, key_index_name(program.relid, stage),
+                         format("({})", locator.definition(column_names(type.length()))));
+        add_lookup_indexes(stage, table, type, locator);
+
+        // Until autovacuum comes, the planner would misjudge a search or a table with no index.
+        plan::Columns searched;
+        for (const plan::Expressions &lookup : stage->lookups)
+            searched = either(searched, plan::columns_in(lookup));
+        if (!searched.empty() || !has_key_index(stage))
+            analyse(table, searched, columns);
+    });
+    CommandCounterIncrement();
+}
+
+bool find_kept_tables(Program &program)
+{
+    if (!program.kept_tables.empty() && !program.is_stale) {
+        for (Oid table : program.kept_tables)
+            LockRelationOid(table, RowExclusiveLock);
+        if (!program.is_stale)
+            return true;
+    }
+    program.kept_tables.clear();
+    for (const Stage *stage : program.plan.stages) {
+        if (!stage->is_kept() || (program.result_is_kept && stage == program.root()))
+            continue;
+        const Oid table =
+            find_state_relation(plan::kept_table_name(program.relid, stage->kept_number));
+        if (!OidIsValid(table) || !has_columns(table, stage->input()->columns) ||
+            (has_key_index(stage) && !OidIsValid(kept_index(program, stage)))) {
+            program.kept_tables.clear();
+            return false;
+        }
+        in_context(program.context, [&] { program.kept_tables.push_back(table); });
+    }
+    return true;
+}
+
+Oid kept_index(const Program &program, const Stage *stage)
+{
+    return has_key_index(stage) ? find_state_relation(key_index_name(program.relid, stage))
+                                : InvalidOid;
+}
+
+void drop_kept_tables(Oid relid)
+{
+    for (int number = 0;; number++) {
+        const Oid table = find_state_relation(plan::kept_table_name(relid, number));
+        if (!OidIsValid(table))
+            return;
+        deleteDependencyRecordsForClass(RelationRelationId, table, ExtensionRelationId,
+                                        DEPENDENCY_EXTENSION);
+        CommandCounterIncrement();
+        const ObjectAddress address = {RelationRelationId, table, 0};
+        performDeletion(&address, DROP_CASCADE,
+                        PERFORM_DELETION_INTERNAL | PERFORM_DELETION_QUIETLY);
+        CommandCounterIncrement();
+    }
+}
+
+bool is_kept_table(Oid table)
+{
+    return get_rel_relkind(table) == RELKIND_MATVIEW &&
+           get_rel_namespace(table) == get_namespace_oid(state_schema, true) &&
+           OidIsValid(getExtensionOfObject(RelationRelationId, table));
+}
+
+} // namespace dt::maintain

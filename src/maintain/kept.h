@@ -1,0 +1,30 @@
+// The tables in which stages keep their rows.
+//
+// Each is a materialized view of nothing, owned by the bootstrap superuser and a member of the
+// extension. That makes it logged and vacuumed, but out of reach of DML, publications and dumps.
+#pragma once
+
+#include "maintain/program.h"
+
+namespace dt::maintain {
+
+// Makes the stage's table, with no rows and no indexes.
+Oid create_kept_table(const Program &program, const plan::Stage *stage);
+
+// Once it has its rows.
+void index_kept_table(const Program &program, const plan::Stage *stage, Oid table);
+
+// Whether all of the program's tables are there, with the right columns. It locks them.
+bool find_kept_tables(Program &program);
+
+// The index by which the stage finds its own rows, or InvalidOid if it reads them all.
+Oid kept_index(const Program &program, const plan::Stage *stage);
+
+void drop_kept_tables(Oid relid);
+bool is_kept_table(Oid table);
+
+// A kept table's rule is never run. If it depended on a type, dropping that with CASCADE would take
+// the table, and with it the extension.
+void forget_rule_dependencies(Oid table);
+
+} // namespace dt::maintain

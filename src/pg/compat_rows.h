@@ -1,0 +1,69 @@
+// Version differences that reading and writing tables without SQL meets.
+#pragma once
+
+#include "pg/list.h"
+
+namespace dt {
+
+inline IndexScanDesc begin_index_scan(Relation table, Relation index, Snapshot snapshot, int keys)
+{
+#if PG_VERSION_NUM >= 180000
+    return index_beginscan(table, index, snapshot, nullptr, keys, 0);
+#else
+    return index_beginscan(table, index, snapshot, keys, 0);
+#endif
+}
+
+// Returns the deferrable indexes in which the row may have a conflict.
+inline List *insert_index_entries(ResultRelInfo *table, TupleTableSlot *row, EState *estate,
+                                  [[maybe_unused]] bool only_summarizing = false)
+{
+    if (table->ri_NumIndices == 0)
+        return NIL;
+#if PG_VERSION_NUM >= 160000
+    return ExecInsertIndexTuples(table, row, estate, false, false, nullptr, NIL, only_summarizing);
+#else
+    return ExecInsertIndexTuples(table, row, estate, false, false, nullptr, NIL);
+#endif
+}
+
+// Updates the row, and its indexes unless the update is HOT. Returns as insert_index_entries().
+inline List *update_indexed_row(ResultRelInfo *table, ItemPointer location, TupleTableSlot *row,
+                                EState *estate)
+{
+#if PG_VERSION_NUM >= 160000
+    TU_UpdateIndexes indexes = TU_None;
+    simple_table_tuple_update(table->ri_RelationDesc, location, row, estate->es_snapshot, &indexes);
+    return indexes == TU_None ? NIL
+                              : insert_index_entries(table, row, estate, indexes == TU_Summarizing);
+#else
+    bool indexes = false;
+    simple_table_tuple_update(table->ri_RelationDesc, location, row, estate->es_snapshot, &indexes);
+    return indexes ? insert_index_entries(table, row, estate) : NIL;
+#endif
+}
+
+// Builds the index without a check of privileges, and without event triggers.
+inline Oid define_index(Oid relid, IndexStmt *statement)
+{
+#if PG_VERSION_NUM >= 160000
+    return DefineIndex(relid, statement, InvalidOid, InvalidOid, InvalidOid, -1, false, false, true,
+                       false, true)
+        .objectId;
+#else
+    return DefineIndex(relid, statement, InvalidOid, InvalidOid, InvalidOid, false, false, true,
+                       false, true)
+        .objectId;
+#endif
+}
+
+inline void run_executor(QueryDesc *query)
+{
+#if PG_VERSION_NUM >= 180000
+    ExecutorRun(query, ForwardScanDirection, 0);
+#else
+    ExecutorRun(query, ForwardScanDirection, 0, true);
+#endif
+}
+
+} // namespace dt

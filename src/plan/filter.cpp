@@ -1,0 +1,152 @@
+#include "plan/filter.h"
+
+#include "pg/compat_plan.h"
+
+namespace dt::plan {
+namespace {
+
+Stage *push(Stage *stage, Expression condition);
+
+Stage *make_filter(Stage *input, const Expressions &conditions)
+{
+    return make_stage({.kind = Kind::Filter,
+                       .inputs = {input},
+                       .columns = input->columns,
+                       .conditions = conditions});
+}
+
+Stage *make_join(Kind kind, Stage *left, Stage *right, const Expressions &conditions)
+{
+    return make_stage({.kind = kind,
+                       .inputs = {left, right},
+                       .columns = left->columns + right->columns,
+                       .conditions = conditions});
+}
+
+Stage *push_into_input(const Stage *stage, int place, Expression condition)
+{
+    Vector<Stage *> inputs = stage->inputs;
+    inputs[place] = push(inputs[place], condition);
+    return with_inputs(stage, inputs);
+}
+
+Stage *push_into_join(Stage *stage, Expression condition)
+{
+    Stage *left = stage->input(0);
+    Stage *right = stage->input(1);
+    if (!uses_any(condition, right->columns))
+        return push_into_input(stage, 0, condition);
+    if (stage->kind == Kind::LeftJoin)
+        return rejects_nulls(condition, right->columns)
+                   ? join(left, right, stage->conditions + Expressions{condition})
+                   : nullptr;
+    if (!uses_any(condition, left->columns))
+        return push_into_input(stage, 1, condition);
+    return make_join(Kind::Join, left, right, stage->conditions + Expressions{condition});
+}
+
+std::optional<int64> integer_constant(Expression value)
+{
+    const Const *constant = IsA(value, Const) ? as<Const>(value) : nullptr;
+    if (!constant || constant->constisnull)
+        return std::nullopt;
+    if (constant->consttype == INT4OID)
+        return DatumGetInt32(constant->constvalue);
+    if (constant->consttype == INT8OID)
+        return DatumGetInt64(constant->constvalue);
+    return std::nullopt;
+}
+
+// The greatest value of the column that the condition lets through, if it says.
+std::optional<int64> upper_bound(Expression condition, const Column &column)
+{
+    if (!is_opclause(condition) || list_length(as<OpExpr>(condition)->args) != 2)
+        return std::nullopt;
+    const int side = as_column(operand(condition, 0)) == column ? 0 : 1;
+    const std::optional<int64> bound = integer_constant(operand(condition, 1 - side));
+    if (as_column(operand(condition, side)) != column || !bound || *bound < 1)
+        return std::nullopt;
+    const std::optional<int> strategy = btree_strategy(as<OpExpr>(condition)->opno);
+    if (strategy == BTEqualStrategyNumber ||
+        strategy == (side == 0 ? BTLessEqualStrategyNumber : BTGreaterEqualStrategyNumber))
+        return bound;
+    if (strategy == (side == 0 ? BTLessStrategyNumber : BTGreaterStrategyNumber))
+        return std::max<int64>(1, *bound - 1);
+    return std::nullopt;
+}
+
+// A bound on row_number() or rank() makes the rows that follow irrelevant. The filter stays.
+Stage *bound_window(Stage *window, Expression condition)
+{
+    if (window->computed.size() != 1)
+        return nullptr;
+    const auto &[place, function] = window->computed[0];
+    const Oid name = as<WindowFunc>(function)->winfnoid;
+    const std::optional<int64> bound = upper_bound(condition, place);
+    if (!bound || (name != F_ROW_NUMBER && name != F_RANK_))
+        return nullptr;
+    Stage *first = top(window->input(), window->keys, window->order, *bound, name == F_RANK_);
+    return make_filter(*bound == 1 ? extend(first, {{place, expression("1::bigint")}})
+                                   : with_inputs(window, {first}),
+                       {condition});
+}
+
+// The stage with the condition somewhere inside it, or null if it has to go on top.
+Stage *push_inside(Stage *stage, Expression condition)
+{
+    check_stack_depth();
+    if (!uses_any(condition, stage->columns))
+        return nullptr;
+    switch (stage->kind) {
+    case Kind::Filter:
+        if (Stage *input = push_inside(stage->input(), condition))
+            return with_inputs(stage, {input});
+        return make_filter(stage->input(), stage->conditions + Expressions{condition});
+    case Kind::Project:
+    case Kind::Compare:
+        condition = substitute(condition, stage->computed.filter([&](const Computed &item) {
+            return IsA(item.value, Param) && uses_any(item.value, stage->input()->columns);
+        }));
+        if (uses_any(condition, columns_of(stage->computed)))
+            return nullptr;
+        return push_into_input(stage, 0, condition);
+    case Kind::Join:
+    case Kind::LeftJoin:
+        return push_into_join(stage, condition);
+    case Kind::Window:
+        return bound_window(stage, condition);
+    default:
+        return nullptr;
+    }
+}
+
+Stage *push(Stage *stage, Expression condition)
+{
+    Stage *pushed = push_inside(stage, condition);
+    return pushed ? pushed : make_filter(stage, {condition});
+}
+
+} // namespace
+
+Stage *filter(Stage *input, const Expressions &conditions)
+{
+    for (Expression condition : conditions)
+        input = push(input, condition);
+    return input;
+}
+
+Stage *join(Stage *left, Stage *right, const Expressions &conditions)
+{
+    return filter(left->kind == Kind::Row ? right : make_join(Kind::Join, left, right, {}),
+                  conditions);
+}
+
+Stage *left_join(Stage *left, Stage *right, Expressions conditions)
+{
+    const Expressions on_right = conditions.extract([&](Expression condition) {
+        return uses_any(condition, right->columns) && !uses_any(condition, left->columns);
+    });
+    return make_join(Kind::LeftJoin, left, filter(right, on_right), conditions);
+}
+
+} // namespace dt::plan

@@ -1,0 +1,14 @@
+// Making filters and joins, with each condition as far down as it can go.
+#pragma once
+
+#include "plan/stage.h"
+
+namespace dt::plan {
+
+Stage *filter(Stage *input, const Expressions &conditions);
+
+// The right input may use the left one's columns only if it is fixed.
+Stage *join(Stage *left, Stage *right, const Expressions &conditions = {});
+Stage *left_join(Stage *left, Stage *right, Expressions conditions);
+
+} // namespace dt::plan

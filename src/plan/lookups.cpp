@@ -1,0 +1,88 @@
+// A change is joined with the rest of the data by looking rows up. This follows each lookup down to
+// the tables that would need an index for it.
+#include "plan/passes.h"
+
+namespace dt::plan {
+namespace {
+
+// Only such a branch of UNION ALL can PostgreSQL search once for each row of a join.
+bool is_bare_table(const Stage *stage)
+{
+    while (stage->kind == Kind::Project)
+        stage = stage->input();
+    return stage->kind == Kind::Scan || stage->is_kept() ||
+           (stage->kind == Kind::Union && stage->inputs.all(is_bare_table));
+}
+
+bool is_plain(Expression value)
+{
+    return as_column(value).has_value();
+}
+
+// Whether an index could find the stage's rows by some of the values. With record, it asks for it.
+bool reach(Stage *stage, Expressions values, bool record)
+{
+    check_stack_depth();
+    values.extract([&](Expression value) {
+        const Columns used = columns_in(value);
+        return used.empty() || !includes(stage->columns, used) ||
+               (stage->is_kept() && !is_plain(value));
+    });
+    if (values.empty() || stage->is_fixed)
+        return false;
+    if (stage->kind == Kind::Scan || stage->is_kept()) {
+        if (record && !stage->lookups.any([&](const Expressions &known) {
+                return equal(to_list(known), to_list(values));
+            }))
+            stage->lookups.push_back(values);
+        return true;
+    }
+
+    switch (stage->kind) {
+    case Kind::Project:
+        return reach(stage->input(), values.map([&](Expression value) {
+            return substitute(value, stage->computed);
+        }),
+                     record);
+    case Kind::Union:
+        return stage->inputs.all([&](Stage *input) {
+            return input->is_fixed || (is_bare_table(input) && reach(input, values, record));
+        });
+    case Kind::Join:
+    case Kind::LeftJoin: {
+        // An expression may turn the nulls of an outer join into a value.
+        const bool by_left = reach(stage->input(0), values, record);
+        return reach(stage->input(1), stage->kind == Kind::Join ? values : values.filter(is_plain),
+                     record) ||
+               by_left;
+    }
+    default:
+        return reach(stage->input(), values, record);
+    }
+}
+
+} // namespace
+
+Stage *searchable(Stage *stage, const Expressions &values)
+{
+    const bool can_be_kept = stage->columns.all(
+        [](const Column &column) { return get_typtype(column.type) != TYPTYPE_PSEUDO; });
+    if (!stage->is_fixed && !reach(stage, values, false) && values.any(is_plain) && can_be_kept) {
+        if (!stage->copy)
+            stage->copy = keep(Kind::Copy, stage, stage);
+        stage = stage->copy;
+    }
+    reach(stage, values, true);
+    return stage;
+}
+
+Expressions join_values(const Stage *input, const Expressions &conditions)
+{
+    Expressions values;
+    for (Expression condition : conditions)
+        if (const std::optional<int> side = equated_side(condition, input->columns))
+            values.push_back(operand(condition, *side));
+    return values;
+}
+
+} // namespace dt::plan

@@ -1,0 +1,67 @@
+// Lowering an analysed query to stages: what one level of the query knows, and its three parts.
+#pragma once
+
+#include "plan/subqueries.h"
+
+namespace dt::plan {
+
+struct Lowered {
+    Stage *stage;
+    Columns outputs;       // by position; one column may occur twice
+    Vector<SortKey> order; // that of its ORDER BY, for those who rely on it
+};
+
+// What the clauses above GROUP BY use of the input. It grows as they are bound.
+struct Grouping {
+    struct Key {
+        Index reference;  // ressortgroupref
+        Expression typed; // as the query has it
+        Computed bound;
+    };
+
+    Vector<Key> keys;
+    Vector<Computed> dependents; // columns that a primary key among the keys determines
+    Vector<Computed> aggregates;
+    Vector<Computed> set_tests; // calls of GROUPING()
+};
+
+struct Scope {
+    Query *query;
+    Scope *parent;
+    Subqueries &subqueries;
+    int depth = 0;
+
+    Vector<Expressions> entries; // the columns of each range table entry, after its whole row
+    Vector<std::pair<Text, Lowered>> common_tables;
+    Grouping *grouping = nullptr; // set while the clauses above GROUP BY are bound
+    Vector<Computed> window_calls;
+    Vector<SortKey> input_order;
+
+    Scope &above(int levels) { return levels == 0 ? *this : parent->above(levels - 1); }
+};
+
+// lower_query.cpp
+Lowered lower_query(Query *query, Scope *parent, Subqueries &subqueries);
+
+// Extends the input with the values, which may need attaching and may return sets.
+Columns compute(Scope &scope, Stage *&input, const Expressions &values);
+
+// lower_from.cpp
+Stage *lower_from(Scope &scope);
+
+// lower_groups.cpp
+Grouping bind_group_keys(Scope &scope);
+Stage *lower_groups(Scope &scope, Stage *input, const Grouping &grouping);
+Lowered lower_set_operation(Scope &scope, Node *operation);
+
+// Makes the aggregate take its input in this order.
+Expression in_order(Expression call, const Vector<SortKey> &order);
+
+// bind.cpp: from the query's expressions to those over columns. They may need attaching.
+Expression bind(Scope &scope, Node *typed);
+Expressions bind_condition(Scope &scope, Node *typed);
+
+// Whether the subquery reads no table and no clock, so that PostgreSQL can run it as it stands.
+bool is_self_contained(Query *subquery);
+
+} // namespace dt::plan

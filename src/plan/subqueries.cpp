@@ -1,0 +1,331 @@
+#include "plan/subqueries.h"
+
+#include "pg/compat_plan.h"
+#include "plan/decorrelate.h"
+#include "plan/filter.h"
+#include "plan/keys.h"
+
+namespace dt::plan {
+namespace {
+
+// Whether the node can be computed away from the expression that it stands in.
+bool stands_alone(Node *node)
+{
+    switch (nodeTag(node)) {
+    case T_Param:
+    case T_SQLValueFunction:
+    case T_FuncExpr:
+    case T_OpExpr:
+    case T_DistinctExpr:
+    case T_NullIfExpr:
+    case T_ScalarArrayOpExpr:
+    case T_RowCompareExpr:
+    case T_BoolExpr:
+    case T_NullTest:
+    case T_BooleanTest:
+    case T_RelabelType:
+    case T_CoerceViaIO:
+    case T_CoalesceExpr:
+    case T_MinMaxExpr:
+    case T_CaseExpr:
+        return !expression_returns_set(node) && exprType(node) != RECORDOID &&
+               !any_node(node, [](Node *part) { return IsA(part, CaseTestExpr); });
+    default:
+        return false;
+    }
+}
+
+// Whether the value is another one at every refresh, and so would be in every row.
+bool is_always_new(Expression value)
+{
+    if (IsA(value, FuncExpr)) {
+        Text name = get_func_name(as<FuncExpr>(value)->funcid);
+        if (same_text(name, "date_trunc") || same_text(name, "date_bin"))
+            return false;
+    }
+    if (!stands_alone(value) ||
+        !Vector<Oid>{TIMESTAMPTZOID, TIMESTAMPOID, TIMETZOID, TIMEOID, INTERVALOID}.contains(
+            exprType(value)))
+        return false;
+    return is_clock(value) || any_child(value, [](Node *child) { return is_always_new(child); });
+}
+
+bool has_one_row(const Stage *stage)
+{
+    switch (stage->kind) {
+    case Kind::Row:
+    case Kind::Clock:
+        return true;
+    case Kind::Project:
+    case Kind::Compare:
+    case Kind::Join:
+        return stage->conditions.empty() && stage->inputs.all(has_one_row);
+    case Kind::Aggregate:
+        return stage->keys.empty();
+    default:
+        return false;
+    }
+}
+
+// Leaves out what can't change whether there are any rows.
+Stage *rows_only(Stage *stage)
+{
+    while (stage->kind == Kind::Project || stage->kind == Kind::Window ||
+           (stage->kind == Kind::Top && stage->count > 0) ||
+           (stage->kind == Kind::Aggregate && !stage->keys.empty()))
+        stage = stage->input();
+    return stage;
+}
+
+Expression join_value(Stage *&input, Stage *subquery, const Column &output)
+{
+    const Computed value = computing(output);
+    subquery = project(subquery, {}, {value});
+    if (has_one_row(subquery)) {
+        input = join_lateral(input, subquery);
+        return value.column;
+    }
+    std::optional<Keyed> keyed = lift_conditions(subquery, input->columns);
+    if (is_unique_on(subquery, {}))
+        keyed = separate(input, subquery);
+    else if (keyed && !matches_at_most_once(keyed->stage, keyed->conditions))
+        keyed.reset();
+    if (keyed) {
+        input = left_join(input, keyed->stage, keyed->conditions);
+        return value.column;
+    }
+
+    // The error for a second row is raised only where the value is wanted.
+    const Computed rows = computing(expression("count(*)"));
+    const Computed any = computing(expression("dynamic_table.any_value($1)", {value.column}));
+    input = join_lateral(input, aggregate(subquery, {}, {rows, any}));
+    return expression("dynamic_table_state.single_value($1, $2)", {rows.column, any.column});
+}
+
+// Of a comparison that is null only for a null operand: the place of the subquery's output in it.
+std::optional<int> compared_side(Expression test, const Columns &outputs)
+{
+    if (!is_opclause(test) || !btree_strategy(as<OpExpr>(test)->opno) ||
+        !op_strict(as<OpExpr>(test)->opno))
+        return std::nullopt;
+    return uses_any(operand(test, 1), outputs) ? 1 : 0;
+}
+
+} // namespace
+
+bool is_clock(const Node *node)
+{
+    if (IsA(node, SQLValueFunction))
+        return as<SQLValueFunction>(node)->op <= SVFOP_LOCALTIMESTAMP_N;
+    return IsA(node, FuncExpr) && (as<FuncExpr>(node)->funcid == F_NOW ||
+                                   as<FuncExpr>(node)->funcid == F_TRANSACTION_TIMESTAMP);
+}
+
+bool reads_clock(Node *tree)
+{
+    return any_node(tree, [](Node *node) { return is_clock(node); });
+}
+
+bool is_age_of_today(const Node *node)
+{
+    return IsA(node, FuncExpr) && (as<FuncExpr>(node)->funcid == F_AGE_TIMESTAMP ||
+                                   as<FuncExpr>(node)->funcid == F_AGE_TIMESTAMPTZ);
+}
+
+Column Subqueries::promise_exists(Stage *subquery)
+{
+    promises_.push_back({new_column_like(true_value()), rows_only(subquery), std::nullopt});
+    return promises_.back().column;
+}
+
+Column Subqueries::promise_value(Stage *subquery, const Column &output)
+{
+    promises_.push_back({new_column_like(output), subquery, output});
+    return promises_.back().column;
+}
+
+// An inequality holds for some row if it holds for the least or the greatest. Null if it is no
+// such.
+Expression Subqueries::promise_extreme(Stage *subquery, Expression test, int side)
+{
+    const OpExpr *comparison = as<OpExpr>(test);
+    const Computed compared = computing(operand(test, side));
+    const TypeCacheEntry *type = lookup_type_cache(
+        compared.column.type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR | TYPECACHE_BTREE_OPFAMILY);
+    const int strategy = get_op_opfamily_strategy(comparison->opno, type->btree_opf);
+    if (strategy == InvalidStrategy || strategy == BTEqualStrategyNumber ||
+        compared.column.collation != comparison->inputcollid ||
+        op_volatile(comparison->opno) != PROVOLATILE_IMMUTABLE)
+        return nullptr;
+
+    const bool wants_greatest = (strategy < BTEqualStrategyNumber) == (side == 1);
+    const SortKey order = {compared.column, wants_greatest ? type->gt_opr : type->lt_opr, false};
+    const Column extreme =
+        promise_value(top(project(subquery, {}, {compared}), {}, {order}, 1), compared.column);
+    test = copy_node(test);
+    lfirst(list_nth_cell(as<OpExpr>(test)->args, side)) = Expression(extreme);
+    return expression("$1 IS TRUE", {test});
+}
+
+// Whether the test is null for some row. Trying all pairs would take quadratic time, so where the
+// test compares values, only pairs with a null are tried.
+Expression Subqueries::promise_unknown(Stage *subquery, const Columns &outputs, Expression test)
+{
+    const auto exists = [&](const Expressions &conditions) -> Expression {
+        return promise_exists(where(subquery, conditions));
+    };
+    const auto *combined = IsA(test, BoolExpr) ? as<BoolExpr>(test) : nullptr;
+    Expressions inner_nulls;
+    Expressions outer_nulls;
+    for (Expression part : combined ? to_vector<Node>(combined->args) : Expressions{test}) {
+        const std::optional<int> side = compared_side(part, outputs);
+        if (!side)
+            return exists({null_test(test, IS_NULL)});
+        inner_nulls.push_back(null_test(operand(part, *side), IS_NULL));
+        outer_nulls.push_back(null_test(operand(part, 1 - *side), IS_NULL));
+    }
+    if (!combined)
+        return any_of({exists(inner_nulls), all_of({outer_nulls[0], exists({})})});
+    return any_of({exists({any_of(inner_nulls), null_test(test, IS_NULL)}),
+                   exists({any_of(outer_nulls), null_test(test, IS_NULL)})});
+}
+
+Expression Subqueries::promise_any(Stage *subquery, const Columns &outputs, Expression test,
+                                   bool truth_only)
+{
+    const std::optional<int> side = compared_side(test, outputs);
+    Expression holds = side ? promise_extreme(subquery, test, *side) : nullptr;
+    if (!holds)
+        holds = promise_exists(where(subquery, conjuncts(test)));
+    if (truth_only)
+        return holds;
+    return expression("$1 OR CASE WHEN $2 THEN NULL ELSE false END",
+                      {holds, promise_unknown(subquery, outputs, test)});
+}
+
+const Subqueries::Promise *Subqueries::find_promise(const Node *node) const
+{
+    if (!IsA(node, Param) || as<Param>(node)->paramkind != PARAM_EXEC)
+        return nullptr;
+    const int id = as<Param>(node)->paramid;
+    const Promise *found = std::ranges::lower_bound(
+        promises_, id, {}, [](const Promise &promise) { return promise.column.id; });
+    return found != promises_.end() && found->column.id == id ? found : nullptr;
+}
+
+bool Subqueries::needs_attaching(Expression value) const
+{
+    return any_node(value, [&](Node *node) { return is_clock(node) || find_promise(node); });
+}
+
+Columns Subqueries::columns_needed(Expression value) const
+{
+    Columns needed;
+    for (const Column &column : columns_in(value)) {
+        const Promise *promise = find_promise(column);
+        needed = either(needed, promise ? promise->subquery->free : Columns{column});
+    }
+    return needed;
+}
+
+// Whether the value changes with time or with the sources, but is the same for all rows.
+bool Subqueries::is_scalar(Expression value) const
+{
+    return stands_alone(value) && needs_attaching(value) && columns_needed(value).empty();
+}
+
+Expression Subqueries::keep(Stage *&input, Promise promise)
+{
+    if (promise.output)
+        return join_value(input, promise.subquery, *promise.output);
+
+    const Column found = new_column_like(true_value());
+    std::optional<Keyed> keyed = lift_conditions(promise.subquery, input->columns);
+    if (keyed && matches_at_most_once(keyed->stage, keyed->conditions)) {
+        // The subquery may be joined again, so its columns get new names.
+        Vector<Computed> outputs = {{found, true_value()}};
+        for (const Column &column : both(columns_in(keyed->conditions), keyed->stage->columns))
+            outputs.push_back(computing(column));
+        Vector<Computed> renaming;
+        for (const Computed &output : std::span(outputs).subspan(1))
+            renaming.push_back({*as_column(output.value), output.column});
+        keyed = {project(keyed->stage, {}, outputs),
+                 conjuncts(substitute(all_of(keyed->conditions), renaming))};
+    } else {
+        keyed = witness(input, promise.subquery, found);
+    }
+    input = left_join(input, keyed->stage, keyed->conditions);
+    return null_test(found, IS_NOT_NULL);
+}
+
+// One row with the scalars.
+Stage *Subqueries::compute_scalars(const Vector<Computed> &scalars)
+{
+    Stage *row = one_row();
+    const auto resolve = [&](Node *node, int) -> Node * {
+        if (const Promise *promise = find_promise(node))
+            return keep(row, *promise);
+        if (!is_scalar(node) || !columns_in(node).empty())
+            return nullptr;
+        const Computed time = computing(node);
+        Stage *reading = project(one_row(), {}, {time});
+        row = join(row, make_stage({Kind::Clock, {reading}, reading->columns}));
+        return time.column;
+    };
+    const Vector<Computed> resolved = scalars.map([&](const Computed &scalar) {
+        return Computed{scalar.column, replace_nodes(scalar.value, resolve)};
+    });
+    return project(row, {}, resolved);
+}
+
+// Joins the value's correlated subqueries. A scalar goes to the smallest test around it, so that
+// when it changes only the rows whose outcome changes are passed on. The others are listed.
+Expression Subqueries::lift_scalars(Stage *&input, Expression value, Vector<Computed> &scalars)
+{
+    if (!needs_attaching(value))
+        return value;
+    if (is_scalar(value))
+        return intern(scalars, value);
+    if (const Promise *promise = find_promise(value))
+        return keep(input, *promise);
+
+    const bool is_test = stands_alone(value) && exprType(value) == BOOLOID;
+    Vector<Computed> own;
+    value = map_children(
+        value, [&](Node *child) { return lift_scalars(input, child, is_test ? own : scalars); });
+    if (own.empty())
+        return value;
+    const Computed outcome = computing(value);
+    input = make_stage({Kind::Compare,
+                        {input, compute_scalars(own)},
+                        input->columns + Columns{outcome.column},
+                        {outcome}});
+    return outcome.column;
+}
+
+Expression Subqueries::attach(Stage *&input, Expression value)
+{
+    Vector<Computed> scalars;
+    value = lift_scalars(input, value, scalars);
+    if (scalars.empty())
+        return value;
+    if (!has_one_row(input) &&
+        scalars.any([](const Computed &scalar) { return is_always_new(scalar.value); }))
+        unsupported("the query uses now() outside a comparison, which changes every row");
+    input = join(input, compute_scalars(scalars));
+    return value;
+}
+
+Stage *Subqueries::where(Stage *input, Expressions conditions)
+{
+    const Expressions later =
+        conditions.extract([&](Expression condition) { return needs_attaching(condition); });
+    input = filter(input, conditions);
+    for (Expression condition : later) {
+        condition = attach(input, condition);
+        input = filter(input, {condition});
+    }
+    return input;
+}
+
+} // namespace dt::plan

@@ -1,0 +1,54 @@
+// Giving expressions what they need besides their input's columns: subqueries and the clock.
+#pragma once
+
+#include "plan/stage.h"
+
+namespace dt::plan {
+
+// Whether the node itself reads the time at which the transaction began.
+bool is_clock(const Node *node);
+bool reads_clock(Node *tree);
+
+// Whether the node is age() of one time, which reads the clock too.
+bool is_age_of_today(const Node *node);
+
+// An expression names a subquery by a promised column, until attach() gives it an input to join.
+class Subqueries {
+public:
+    Column promise_exists(Stage *subquery);
+    Column promise_value(Stage *subquery, const Column &output);
+
+    // "test ANY (subquery)", where the test uses the outputs. With truth_only, null may be false.
+    Expression promise_any(Stage *subquery, const Columns &outputs, Expression test,
+                           bool truth_only);
+
+    bool needs_attaching(Expression value) const;
+
+    // The columns that the value uses, within its subqueries too.
+    Columns columns_needed(Expression value) const;
+
+    // Extends the input with what the value needs, and returns the value in terms of that.
+    Expression attach(Stage *&input, Expression value);
+
+    // A filter whose conditions may need attaching.
+    Stage *where(Stage *input, Expressions conditions);
+
+private:
+    struct Promise {
+        Column column;
+        Stage *subquery;
+        std::optional<Column> output; // none for EXISTS
+    };
+
+    const Promise *find_promise(const Node *node) const;
+    bool is_scalar(Expression value) const;
+    Expression lift_scalars(Stage *&input, Expression value, Vector<Computed> &scalars);
+    Stage *compute_scalars(const Vector<Computed> &scalars);
+    Expression keep(Stage *&input, Promise promise);
+    Expression promise_extreme(Stage *subquery, Expression test, int side);
+    Expression promise_unknown(Stage *subquery, const Columns &outputs, Expression test);
+
+    Vector<Promise> promises_;
+};
+
+} // namespace dt::plan

@@ -1,0 +1,338 @@
+// Splits aggregates into accumulators, which rows can be added to and taken from, and a final
+// expression that gives exactly what PostgreSQL's own would.
+#include "pg/extension.h"
+#include "plan/passes.h"
+
+namespace dt::plan {
+namespace {
+
+enum class Rule { None, Count, CountIf, PairCount, Sum, Mean, Spread, All, Some, Extreme, By, Any };
+
+Expression argument(const Aggref *call, int place)
+{
+    return as_node(list_nth_node(TargetEntry, call->args, place)->expr);
+}
+
+Oid sort_operator(Oid aggregate)
+{
+    return GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(aggregate));
+}
+
+// Floats are left out, because their sums depend on the order and can't shed an infinity.
+Rule builtin_rule(const Aggref *call, std::string_view name)
+{
+    const Oid type = call->aggargtypes ? getBaseType(linitial_oid(call->aggargtypes)) : InvalidOid;
+    const bool is_exact = Vector<Oid>{INT2OID, INT4OID, INT8OID, NUMERICOID}.contains(type);
+    if (name == "count")
+        return Rule::Count;
+    if (name == "regr_count")
+        return Rule::PairCount;
+    if (name == "sum" && (is_exact || type == INTERVALOID || type == MONEYOID))
+        return Rule::Sum;
+    if (name == "avg" && (is_exact || type == INTERVALOID))
+        return Rule::Mean;
+    if ((name.starts_with("var") || name.starts_with("stddev")) && is_exact)
+        return Rule::Spread;
+    if (name == "bool_and" || name == "every")
+        return Rule::All;
+    if (name == "bool_or")
+        return Rule::Some;
+    return name == "any_value" ? Rule::Any : Rule::None;
+}
+
+Expressions rank_values(Expression key)
+{
+    if (!IsA(key, RowExpr))
+        return {key};
+    return Expressions{true_value()} + to_vector<Node>(as<RowExpr>(key)->args);
+}
+
+Rule extension_rule(const Aggref *call, std::string_view name)
+{
+    if (name == "count_if")
+        return Rule::CountIf;
+    if (name == "any_value")
+        return Rule::Any;
+    const auto can_be_kept = [](Expression rank) {
+        return exprType(rank) != RECORDOID && is_sortable(exprType(rank));
+    };
+    return (name == "max_by" || name == "min_by") && rank_values(argument(call, 1)).all(can_be_kept)
+               ? Rule::By
+               : Rule::None;
+}
+
+Rule rule_for(const Aggref *call)
+{
+    if (call->aggkind != AGGKIND_NORMAL || (call->aggorder && !call->aggdistinct))
+        return Rule::None;
+    Text name = get_func_name(call->aggfnoid);
+    Rule rule = Rule::None;
+    if (call->aggfnoid < FirstNormalObjectId)
+        rule = builtin_rule(call, name);
+    else if (get_func_namespace(call->aggfnoid) == get_namespace_oid(public_schema, true))
+        rule = extension_rule(call, name);
+    if (rule == Rule::None && OidIsValid(sort_operator(call->aggfnoid)) &&
+        call->aggtype == getBaseType(exprType(argument(call, 0))))
+        rule = Rule::Extreme;
+    if (call->aggdistinct &&
+        (list_length(call->args) != 1 || exprType(argument(call, 0)) == RECORDOID))
+        return Rule::None;
+    return rule;
+}
+
+// The values that must be made distinct first, or null.
+Expression distinct_values(const Aggref *call)
+{
+    const Rule rule = rule_for(call);
+    if (!call->aggdistinct || rule == Rule::Extreme || rule == Rule::Any)
+        return nullptr;
+    return call->aggfilter ? when(as_node(call->aggfilter), argument(call, 0)) : argument(call, 0);
+}
+
+class Splitter {
+public:
+    explicit Splitter(const Stage *aggregate) : aggregate_(aggregate)
+    {
+        add(Accumulator::Kind::Count, expression("count(*)"), {});
+        for (const Column &key : aggregate->keys)
+            if (!equal_means_identical(key))
+                add(Accumulator::Kind::Spelling,
+                    expression("sum(dynamic_table_state.image_hash($1))", {key}), key);
+        for (const auto &[column, call] : aggregate->computed) {
+            call_ = as<Aggref>(call);
+            Expression value = aggregate->carried.contains(column)
+                                   ? Expression(any(Accumulator::Kind::Carried))
+                                   : final_value();
+            finals_.push_back({column, value});
+        }
+    }
+
+    Stage *finish()
+    {
+        Stage *base = aggregate_->input();
+        if (accumulators_.any([](const Accumulator &item) {
+                return item.kind == Accumulator::Kind::Winner ||
+                       item.kind == Accumulator::Kind::Any;
+            }))
+            base = searchable(base, as_expressions(aggregate_->keys));
+        base = extend(base, inputs_);
+        Stage *body = aggregate(base, aggregate_->keys, kept_);
+        base = body->inputs[0] = place_stages(project(base, body->columns_read()));
+        Stage *totals = keep(Kind::Totals, body, base);
+        totals->accumulators = accumulators_;
+        return project(totals, aggregate_->keys, finals_);
+    }
+
+private:
+    Accumulator &add(Accumulator::Kind kind, Expression call, const Column &input)
+    {
+        const Column column = intern(kept_, call);
+        Accumulator *known = std::ranges::find(accumulators_, column, &Accumulator::column);
+        if (known != accumulators_.end())
+            return *known;
+        accumulators_.push_back({kind, column, input});
+        return accumulators_.back();
+    }
+
+    Column input(Expression value)
+    {
+        return IsA(value, Param) ? *as_column(value) : intern(inputs_, value);
+    }
+
+    // Null in the rows that the call's FILTER leaves out.
+    Column filtered(Expression value)
+    {
+        return input(call_->aggfilter ? when(as_node(call_->aggfilter), value) : value);
+    }
+
+    Column count(const Column &values)
+    {
+        return add(Accumulator::Kind::Count, expression("count($1)", {values}), values).column;
+    }
+
+    Column count_if(Expression condition) { return count(filtered(when(condition, true_value()))); }
+
+    Column sum(const Column &values)
+    {
+        const Column present = count(values);
+        Column scales;
+        if (getBaseType(values.type) == NUMERICOID && values.typmod < 0)
+            scales = add(Accumulator::Kind::Scales,
+                         expression("dynamic_table_state.count_scales($1)", {values}), values)
+                         .column;
+        Accumulator &total = add(Accumulator::Kind::Sum, expression("sum($1)", {values}), values);
+        total.count = present;
+        total.scales = scales;
+        return total.column;
+    }
+
+    Column any(Accumulator::Kind kind)
+    {
+        const Column values = filtered(argument(call_, 0));
+        return add(kind, expression("dynamic_table.any_value($1)", {values}), values).column;
+    }
+
+    Column extreme()
+    {
+        const Column values = filtered(argument(call_, 0));
+        Aggref *plain = copy_node(call_);
+        plain->args = list_of(makeTargetEntry(as<Expr>(Expression(values)), 1, nullptr, false));
+        plain->aggfilter = nullptr;
+        plain->aggorder = plain->aggdistinct = NIL;
+        Accumulator &winner = add(Accumulator::Kind::Winner, as_node(plain), values);
+        winner.ranks = {{values, sort_operator(call_->aggfnoid), false}};
+        winner.kept_ranks = {winner.column};
+        return winner.column;
+    }
+
+    // A row as the key is kept field by field, since a table can't hold a record.
+    Column extreme_by()
+    {
+        const bool is_max = same_text(get_func_name(call_->aggfnoid), "max_by");
+        const Columns ranks =
+            rank_values(argument(call_, 1)).map([&](Expression rank) { return filtered(rank); });
+        Expression key = ranks[0];
+        if (ranks.size() > 1) {
+            auto *row = as<RowExpr>(copy_node(argument(call_, 1)));
+            row->args = list_delete_first(to_list(as_expressions(ranks)));
+            key = when(ranks[0], as_node(row));
+        }
+        const auto of_winner = [&](Expression value, Expression tiebreak) {
+            return expression(is_max ? "dynamic_table.max_by($1, $2)"
+                                     : "dynamic_table.min_by($1, $2)",
+                              {value, tiebreak});
+        };
+        const Column values = filtered(argument(call_, 0));
+        Accumulator &winner = add(Accumulator::Kind::Winner, of_winner(values, key), values);
+        winner.ranks = ranks.map([&](const Column &rank) {
+            const TypeCacheEntry *type =
+                lookup_type_cache(rank.type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+            return SortKey{rank, is_max ? type->gt_opr : type->lt_opr, is_max};
+        });
+        winner.kept_ranks = ranks.map([&](const Column &rank) {
+            kept_.push_back(computing(of_winner(rank, key)));
+            return kept_.back().column;
+        });
+        return winner.column;
+    }
+
+    Expression mean()
+    {
+        const Column values = filtered(argument(call_, 0));
+        return expression(call_->aggtype == INTERVALOID ? "$1 / $2::float8" : "$1::numeric / $2",
+                          {sum(values), count(values)});
+    }
+
+    // The square root is taken to many more digits, so that rounding it twice changes nothing.
+    Expression spread()
+    {
+        const std::string_view name = get_func_name(call_->aggfnoid);
+        const Column values = filtered(argument(call_, 0));
+        const Column squares = filtered(expression("$1::numeric * $1", {argument(call_, 0)}));
+        Expression excess =
+            expression("$1 * $3 - $2::numeric * $2", {count(values), sum(values), sum(squares)});
+        Expression variance =
+            expression("CASE WHEN $1 <= $3 THEN NULL WHEN $2 <= 0 THEN 0 "
+                       "ELSE $2 / ($1::numeric * ($1 - $3)) END",
+                       {count(values), excess, expression(name.ends_with("_pop") ? "0" : "1")});
+        if (name.starts_with("var"))
+            return variance;
+        return expression("coalesce(round(sqrt(round($1, scale($1) * 2 + 40)), scale($1)), $1)",
+                          {variance});
+    }
+
+    Expression final_value()
+    {
+        switch (const Rule rule = rule_for(call_)) {
+        case Rule::Count:
+            if (!call_->args && !call_->aggfilter)
+                return accumulators_[0].column;
+            return count(filtered(call_->args ? argument(call_, 0) : true_value()));
+        case Rule::CountIf:
+            return count_if(argument(call_, 0));
+        case Rule::PairCount:
+            return count_if(all_of({null_test(argument(call_, 0), IS_NOT_NULL),
+                                    null_test(argument(call_, 1), IS_NOT_NULL)}));
+        case Rule::Sum:
+            return sum(filtered(argument(call_, 0)));
+        case Rule::Mean:
+            return mean();
+        case Rule::Spread:
+            return spread();
+        case Rule::All:
+        case Rule::Some:
+            return expression(rule == Rule::All ? "CASE WHEN $1 > 0 THEN $2 = $1 END"
+                                                : "CASE WHEN $1 > 0 THEN $2 > 0 END",
+                              {count(filtered(argument(call_, 0))), count_if(argument(call_, 0))});
+        case Rule::Extreme:
+            return extreme();
+        case Rule::By:
+            return extreme_by();
+        default:
+            return any(Accumulator::Kind::Any);
+        }
+    }
+
+    const Stage *aggregate_;
+    const Aggref *call_ = nullptr;
+    Vector<Computed> inputs_;
+    Vector<Computed> kept_;
+    Vector<Computed> finals_;
+    Vector<Accumulator> accumulators_;
+};
+
+// The calls, which all take the same values, over the distinct values of each group.
+Stage *aggregate_distinct(const Stage *stage, Expression values, Vector<Computed> calls)
+{
+    const Computed value = computing(values);
+    Stage *distinct = aggregate(project(stage->input(), stage->keys, {value}),
+                                stage->keys + Columns{value.column});
+    for (Computed &call : calls) {
+        auto *plain = as<Aggref>(call.value = copy_node(call.value));
+        plain->args =
+            list_of(makeTargetEntry(as<Expr>(Expression(value.column)), 1, nullptr, false));
+        plain->aggfilter = nullptr;
+        plain->aggorder = plain->aggdistinct = NIL;
+    }
+    return aggregate(distinct, stage->keys, calls);
+}
+
+} // namespace
+
+bool is_additive(const Stage *aggregate)
+{
+    return aggregate->computed.all(
+        [](const Computed &call) { return rule_for(as<Aggref>(call.value)) != Rule::None; });
+}
+
+// Calls over different sets of rows are aggregated apart, and their results gathered by group.
+Stage *place_totals(const Stage *stage)
+{
+    Vector<Computed> plain = stage->computed;
+    Vector<Stage *> parts;
+    for (const Computed &call : stage->computed) {
+        Expression values = distinct_values(as<Aggref>(call.value));
+        const Vector<Computed> alike = plain.extract([&](const Computed &other) {
+            return values && equal(values, distinct_values(as<Aggref>(other.value)));
+        });
+        if (!alike.empty())
+            parts.push_back(aggregate_distinct(stage, values, alike));
+    }
+    if (parts.empty())
+        return Splitter(stage).finish();
+    if (!plain.empty()) {
+        parts.push_back(aggregate(stage->input(), stage->keys, plain));
+        parts.back()->carried = stage->carried;
+    }
+    if (parts.size() == 1)
+        return place_stages(parts[0]);
+
+    const Vector<Computed> gathered = stage->computed.map([](const Computed &call) {
+        return Computed{call.column, expression("dynamic_table.any_value($1)", {call.column})};
+    });
+    const Columns columns = stage->keys + columns_of(gathered);
+    Stage *all = union_all(parts.map([&](Stage *part) { return pad(part, columns); }));
+    return place_stages(aggregate(all, stage->keys, gathered));
+}
+
+} // namespace dt::plan

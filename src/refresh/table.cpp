@@ -1,0 +1,221 @@
+#include "refresh/table.h"
+
+#include "capture/consumer.h"
+#include "catalog/analysis.h"
+#include "maintain/build.h"
+#include "maintain/indexes.h"
+#include "maintain/kept.h"
+#include "maintain/update.h"
+#include "pg/compat_commands.h"
+#include "pg/relation.h"
+#include "refresh/build_record.h"
+#include "refresh/progress.h"
+
+namespace dt {
+namespace {
+
+using maintain::Program;
+
+// Whether the error may be one that a row caused, rather than the server or the result's
+// constraints.
+bool is_about_a_value(const ErrorData *error)
+{
+    switch (ERRCODE_TO_CATEGORY(error->sqlerrcode)) {
+    case ERRCODE_DATA_EXCEPTION:
+    case ERRCODE_CARDINALITY_VIOLATION:
+    case ERRCODE_PLPGSQL_ERROR:
+    case ERRCODE_EXTERNAL_ROUTINE_EXCEPTION:
+    case ERRCODE_SQL_ROUTINE_EXCEPTION:
+    case ERRCODE_PROGRAM_LIMIT_EXCEEDED:
+        return true;
+    case ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION:
+        return !error->table_name;
+    default:
+        return false;
+    }
+}
+
+class Refresh {
+public:
+    Refresh(const Definition &definition, Program &program)
+        : definition_(definition), program_(program), sources_(program.plan.assessment.sources),
+          record_(load_build_record(definition.relid))
+    {
+    }
+
+    RefreshOutcome run(Text rebuild_reason)
+    {
+        if (!program_.is_incremental())
+            run_query(rebuild_reason);
+        else
+            run_plan(rebuild_reason);
+        return outcome_;
+    }
+
+private:
+    void run_query(Text rebuild_reason)
+    {
+        const bool is_routine = record_.exists() && !rebuild_reason;
+        outcome_ = {is_routine ? RefreshAction::Full : RefreshAction::Reinitialize, rebuild_reason};
+        if (is_routine)
+            outcome_.reason = program_.plan.assessment.full_reason;
+        count(maintain::recompute(program_, definition_));
+        if (record_.exists() && record_.fingerprint == 0)
+            return;
+        forget_consumer(definition_.relid);
+        save_build_record({.relid = record_.relid, .location = record_.location});
+    }
+
+    void run_plan(Text rebuild_reason)
+    {
+        const Backlog backlog = measure_backlog(definition_.relid, sources_);
+        const int64 changes =
+            std::accumulate(backlog.changes.begin(), backlog.changes.end(), int64{0});
+        if (!record_.exists() || rebuild_reason)
+            return build(RefreshAction::Reinitialize, rebuild_reason);
+        if (record_.fingerprint != program_.plan.fingerprint)
+            return build(
+                RefreshAction::Reinitialize,
+                "the query, or a view, function, key or setting that it uses, has changed");
+        if (backlog.gap)
+            return build(RefreshAction::Reinitialize, backlog.gap);
+
+        maintain::ensure_result_indexes(program_, definition_);
+        if (changes == 0 && !program_.plan.reads_clock)
+            return;
+        if (!record_.is_kept || !maintain::find_kept_tables(program_))
+            return build(RefreshAction::Reinitialize, "its helper tables are missing");
+        if (definition_.options.refresh_mode == RefreshMode::Auto)
+            if (Text reason = why_recompute(record_, changes, program_.plan.stages.length(),
+                                            program_.plan.assessment.relations))
+                return build(RefreshAction::Full, reason);
+        apply(backlog, changes);
+    }
+
+    // A plan may compute for rows that the query would not: those that a later stage drops, or that
+    // never met. Their errors must not be the refresh's, so it returns them, with the work undone.
+    Text try_plan(Callback<void()> body)
+    {
+        if (!program_.plan.speculates) {
+            body();
+            return nullptr;
+        }
+        ErrorData *error = try_in_subtransaction(body);
+        if (error && !is_about_a_value(error))
+            ReThrowError(error);
+        finish_command();
+        return error ? format("its plan met an error that the query does not: {}",
+                              unpack_sql_state(error->sqlerrcode))
+                     : nullptr;
+    }
+
+    void apply(const Backlog &backlog, int64 changes)
+    {
+        report_phase("applying changes");
+        const TimestampTz start = GetCurrentTimestamp();
+        finish_command();
+        maintain::Update update(program_);
+        bool is_whole = true;
+        if (Text reason = try_plan([&] { is_whole = update.run(backlog.changes); }))
+            return build(RefreshAction::Full, reason);
+        count(update.result_counts());
+        if (!is_whole) {
+            ereport(WARNING, errcode(ERRCODE_DATA_CORRUPTED),
+                    errmsg("dynamic table \"%s\" lacks a row that it should have, and is rebuilt",
+                           get_rel_name(definition_.relid)),
+                    errhint("A function that it calls may be wrongly marked IMMUTABLE."));
+            return build(RefreshAction::Reinitialize, "a row that had to go was not there");
+        }
+        if (changes == 0 && !update.has_written())
+            return;
+        outcome_.action = RefreshAction::Incremental;
+        outcome_.changes_read = changes;
+        mark_consumed(definition_.relid, sources_);
+        if (learn_change_cost(record_, changes, GetCurrentTimestamp() - start))
+            save_build_record(record_);
+    }
+
+    void build(RefreshAction action, Text reason)
+    {
+        const TimestampTz start = GetCurrentTimestamp();
+        outcome_.action = action;
+        outcome_.reason = reason;
+        WriteCounts counts;
+        Text failure = try_plan([&] { counts = maintain::rebuild(program_, definition_); });
+        count(failure ? maintain::recompute(program_, definition_) : counts);
+        if (failure && record_.exists()) {
+            outcome_.action = RefreshAction::Full;
+            outcome_.reason = failure;
+        }
+        mark_consumed(definition_.relid, sources_);
+
+        if (record_.fingerprint != program_.plan.fingerprint)
+            record_.change_cost = 0;
+        record_.fingerprint = program_.plan.fingerprint;
+        record_.is_kept = !failure;
+        record_.input_bytes = stored_bytes(program_.plan.assessment.relations);
+        record_.recompute_cost = static_cast<double>(GetCurrentTimestamp() - start);
+        save_build_record(record_);
+    }
+
+    void count(const WriteCounts &counts)
+    {
+        outcome_.rows_inserted += counts.inserted;
+        outcome_.rows_updated += counts.updated;
+        outcome_.rows_deleted += counts.deleted;
+    }
+
+    const Definition &definition_;
+    Program &program_;
+    const Vector<Source> &sources_;
+    BuildRecord record_;
+    RefreshOutcome outcome_;
+};
+
+} // namespace
+
+TableInputs lock_inputs(const Definition &definition)
+{
+    const plan::Plan &plan = maintain::program_for(definition).plan;
+    return {plan.assessment, plan.reads_clock};
+}
+
+RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason)
+{
+    MemoryContext caller = CurrentMemoryContext;
+    RefreshOutcome outcome;
+    in_scratch_context([&] {
+        Program &program = maintain::program_for(definition);
+        with_definition(definition, [&] {
+            // A change log is read with no check of its own.
+            for (const Query *level : program.levels)
+                check_range_table_privileges(level);
+            outcome = Refresh(definition, program).run(rebuild_reason);
+        });
+        if (outcome.reason)
+            outcome.reason = MemoryContextStrdup(caller, outcome.reason);
+    });
+    return outcome;
+}
+
+void discard_refresh_state(Oid relid)
+{
+    maintain::drop_kept_tables(relid);
+    forget_build_record(relid);
+    forget_consumer(relid);
+}
+
+Vector<AttrNumber> result_key(Oid relid)
+{
+    const Vector<FormData_pg_attribute> columns = live_columns(relid);
+    return maintain::program_for(load_definition(relid)).plan.key.map([&](int place) {
+        return columns[place].attnum;
+    });
+}
+
+bool is_refresh_index(Oid index)
+{
+    return maintain::is_result_index(index);
+}
+
+} // namespace dt

@@ -1,0 +1,61 @@
+// A change to a relation is a bag of rows with signed weights. Both of these spill to disk.
+#pragma once
+
+#include "rows/row.h"
+
+namespace dt {
+
+// The row lasts until it returns, and so does what it allocates.
+using ChangeSink = Callback<void(Row row, int64 weight)>;
+
+// A change that statements can read as a relation, whose first column is the weight.
+class ChangeList {
+public:
+    explicit ChangeList(TupleDesc desc);
+
+    void add(Row row, int64 weight);
+    void read(ChangeSink sink) const;
+    int64 size() const { return tuplestore_tuple_count(store_); }
+
+    // Lets the environment's statements read it, as it stands, under the name.
+    void publish(QueryEnvironment *environment, Text name) const;
+    void clear() { tuplestore_clear(store_); }
+    void release() { tuplestore_end(store_); }
+
+private:
+    TupleDesc desc_;
+    Tuplestorestate *store_;
+    Row buffer_;
+};
+
+// A row of a change in which no other is identical, and whose weight is not 0.
+struct NetRow {
+    Row row;
+    int64 weight;
+    std::span<const ItemPointerData> locations; // all that were given with it
+};
+
+// Sums the weights of identical rows, and sorts them by some columns.
+class ChangeSorter {
+public:
+    ChangeSorter(const RowType &type, const Places &keys);
+
+    void add(Row row, int64 weight, const ItemPointerData *location = nullptr);
+
+    // Visits the net change, in a context that is reset after each row, and releases it all.
+    void finish(Callback<void(const NetRow &)> visit);
+
+private:
+    const RowType &type_;
+    TupleDesc desc_;
+    TupleTableSlot *slot_;
+    Tuplesortstate *sort_;
+};
+
+// Finishes a change that is sorted by the keys, a group at a time. What begin and end allocate, and
+// the group's first row, last until the group has ended.
+void for_each_group(ChangeSorter &change, const RowType &type, const Places &keys,
+                    Callback<void(Row first)> begin, Callback<void(const NetRow &)> visit,
+                    Callback<void()> end);
+
+} // namespace dt

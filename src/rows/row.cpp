@@ -1,0 +1,225 @@
+#include "rows/row.h"
+
+#include "pg/list.h"
+
+namespace dt {
+namespace {
+
+// Images are short-lived and many, so they share two buffers.
+StringInfo empty_buffer(int which)
+{
+    constexpr int most_kept = 1 << 16;
+    static StringInfoData buffers[2];
+    StringInfo buffer = &buffers[which];
+    if (buffer->maxlen > most_kept)
+        pfree(std::exchange(buffer->data, nullptr));
+    if (!buffer->data)
+        in_context(TopMemoryContext, [&] { initStringInfo(buffer); });
+    buffer->len = 0;
+    return buffer;
+}
+
+void append_bytes(StringInfo out, const void *bytes, size_t count)
+{
+    if (out->len + count >= static_cast<size_t>(out->maxlen))
+        enlargeStringInfo(out, static_cast<int>(count));
+    std::memcpy(out->data + out->len, bytes, count);
+    out->len += static_cast<int>(count);
+}
+
+void append_record(StringInfo out, Datum value)
+{
+    HeapTupleHeader header = DatumGetHeapTupleHeader(value);
+    HeapTupleData tuple = {HeapTupleHeaderGetDatumLength(header), {}, InvalidOid, header};
+    TupleDesc desc =
+        lookup_rowtype_tupdesc(HeapTupleHeaderGetTypeId(header), HeapTupleHeaderGetTypMod(header));
+    const Row fields = make_row(desc->natts);
+    heap_deform_tuple(&tuple, desc, fields.values, fields.nulls);
+    // Trailing nulls are left out, so that a value keeps its image when its type gains a field.
+    int count = desc->natts;
+    while (count > 0 && (fields.nulls[count - 1] || TupleDescAttr(desc, count - 1)->attisdropped))
+        count--;
+    for (int i = 0; i < count; i++)
+        if (const Form_pg_attribute field = TupleDescAttr(desc, i); !field->attisdropped)
+            Field(field->atttypid, -1, InvalidOid).append_image(out, fields[i]);
+    append_bytes(out, ")", 1);
+    ReleaseTupleDesc(desc);
+}
+
+void append_records(StringInfo out, Datum value)
+{
+    ArrayType *array = DatumGetArrayTypeP(value);
+    append_bytes(out, &array->ndim, sizeof(int));
+    append_bytes(out, ARR_DIMS(array), 2 * sizeof(int) * ARR_NDIM(array));
+    const Field element(ARR_ELEMTYPE(array), -1, InvalidOid);
+    ArrayIterator iterator = array_create_iterator(array, 0, nullptr);
+    for (NullableDatum item = {}; array_iterate(iterator, &item.value, &item.isnull);)
+        element.append_image(out, item);
+}
+
+StringInfo image_of(std::span<const Field> fields, Row row)
+{
+    StringInfo image = empty_buffer(0);
+    for (size_t i = 0; i < fields.size(); i++)
+        fields[i].append_image(image, row[i]);
+    return image;
+}
+
+} // namespace
+
+Row make_row(int columns)
+{
+    auto *values = static_cast<Datum *>(palloc0((sizeof(Datum) + sizeof(bool)) * columns));
+    return {values, reinterpret_cast<bool *>(values + columns)};
+}
+
+Row row_of(TupleTableSlot *slot)
+{
+    slot_getallattrs(slot);
+    return {slot->tts_values, slot->tts_isnull};
+}
+
+Field::Field(Oid type, int32 typmod, Oid collation)
+    : type(type), typmod(typmod), collation(collation)
+{
+    get_typlenbyval(type, &length, &by_value);
+    if (length == -1) {
+        const Oid element = get_base_element_type(type);
+        has_rows = type_is_rowtype(OidIsValid(element) ? element : type);
+    }
+}
+
+NullableDatum Field::copy(NullableDatum value) const
+{
+    if (!value.isnull && !by_value)
+        value.value = datumCopy(value.value, false, length);
+    return value;
+}
+
+void Field::append_image(StringInfo out, NullableDatum value) const
+{
+    append_bytes(out, &value.isnull, 1);
+    if (value.isnull)
+        return;
+    void *pointer = DatumGetPointer(value.value);
+    if (by_value) {
+        Datum stored = 0;
+        store_att_byval(&stored, value.value, length);
+        append_bytes(out, &stored, length);
+    } else if (length != -1) {
+        append_bytes(out, pointer, datumGetSize(value.value, false, length));
+    } else if (has_rows) {
+        check_stack_depth();
+        in_scratch_context(
+            [&] { (type_is_rowtype(type) ? append_record : append_records)(out, value.value); });
+    } else {
+        varlena *plain = pg_detoast_datum_packed(as<varlena>(pointer));
+        const uint32 size = VARSIZE_ANY_EXHDR(plain);
+        append_bytes(out, &size, sizeof(size));
+        append_bytes(out, VARDATA_ANY(plain), size);
+        if (plain != pointer)
+            pfree(plain);
+    }
+}
+
+bool Field::identical(NullableDatum left, NullableDatum right) const
+{
+    if (left.isnull || right.isnull)
+        return left.isnull == right.isnull;
+    if (left.value == right.value)
+        return true;
+    if (length == -1 && !has_rows)
+        return datum_image_eq(left.value, right.value, false, -1);
+    StringInfo first = empty_buffer(0);
+    StringInfo second = empty_buffer(1);
+    append_image(first, left);
+    append_image(second, right);
+    return first->len == second->len && std::memcmp(first->data, second->data, first->len) == 0;
+}
+
+int32 image_hash(std::span<const Field> fields, Row row)
+{
+    const StringInfo image = image_of(fields, row);
+    return static_cast<int32>(hash_bytes(as<unsigned char>(image->data), image->len));
+}
+
+Row RowType::copy(Row row) const
+{
+    Row copied = make_row(length());
+    for (int i = 0; i < length(); i++)
+        copied.set(i, fields[i].copy(row[i]));
+    return copied;
+}
+
+void RowType::free(Row copied) const
+{
+    for (int i = 0; i < length(); i++)
+        if (!copied.nulls[i] && !fields[i].by_value)
+            pfree(DatumGetPointer(copied.values[i]));
+    pfree(copied.values);
+}
+
+bool RowType::identical(Row left, Row right) const
+{
+    for (int i = 0; i < length(); i++)
+        if (!fields[i].identical(left[i], right[i]))
+            return false;
+    return true;
+}
+
+uint64 RowType::hash(Row row) const
+{
+    const StringInfo image = image_of(fields, row);
+    return hash_bytes_extended(as<unsigned char>(image->data), image->len, 0);
+}
+
+TupleDesc RowType::describe(int leading, const Vector<Text> &names) const
+{
+    TupleDesc desc = CreateTemplateTupleDesc(leading + length());
+    for (int i = 0; i < desc->natts; i++) {
+        const Field field = i < leading ? Field(INT8OID, -1, InvalidOid) : fields[i - leading];
+        TupleDescInitEntry(desc, i + 1, names.empty() ? nullptr : names[i], field.type,
+                           field.typmod, 0);
+        if (OidIsValid(field.collation))
+            TupleDescInitEntryCollation(desc, i + 1, field.collation);
+    }
+    return desc;
+}
+
+RowType row_type_of(TupleDesc desc)
+{
+    RowType type;
+    for (int i = 0; i < desc->natts; i++)
+        if (const Form_pg_attribute column = TupleDescAttr(desc, i); !column->attisdropped)
+            type.fields.push_back({column->atttypid, column->atttypmod, column->attcollation});
+    return type;
+}
+
+RowOrder::RowOrder(const RowType &type, const Places &places)
+{
+    for (int place : places) {
+        const Field &field = type.fields[place];
+        add(place, field, lookup_type_cache(field.type, TYPECACHE_LT_OPR)->lt_opr, false);
+    }
+}
+
+void RowOrder::add(int place, const Field &field, Oid op, bool nulls_first)
+{
+    SortSupport support = make<SortSupportData>();
+    support->ssup_cxt = CurrentMemoryContext;
+    support->ssup_collation = field.collation;
+    support->ssup_nulls_first = nulls_first;
+    PrepareSortSupportFromOrderingOp(op, support);
+    keys_.push_back({place, support});
+}
+
+int RowOrder::compare(Row left, Row right) const
+{
+    for (const auto &[place, support] : keys_)
+        if (const int order = ApplySortComparator(left.values[place], left.nulls[place],
+                                                  right.values[place], right.nulls[place], support))
+            return order;
+    return 0;
+}
+
+} // namespace dt

@@ -1,0 +1,85 @@
+// Rows in memory, and how they compare.
+#pragma once
+
+#include "pg/text.h"
+
+namespace dt {
+
+// It points into storage that is someone else's.
+struct Row {
+    Datum *values = nullptr;
+    bool *nulls = nullptr;
+
+    NullableDatum operator[](int place) const { return {values[place], nulls[place]}; }
+    void set(int place, NullableDatum value)
+    {
+        values[place] = value.value;
+        nulls[place] = value.isnull;
+    }
+    Row from(int place) const { return {values + place, nulls + place}; }
+};
+
+// Places of columns in a row.
+using Places = Vector<int>;
+
+Row make_row(int columns);
+Row row_of(TupleTableSlot *slot);
+
+// Fills the row with those columns of another.
+inline void pick(Row into, Row from, const Places &places)
+{
+    for (int i = 0; i < places.length(); i++)
+        into.set(i, from[places[i]]);
+}
+
+struct Field {
+    Field(Oid type, int32 typmod, Oid collation);
+
+    NullableDatum copy(NullableDatum value) const;
+
+    // Appends bytes that are the same exactly for identical values, however they are stored.
+    void append_image(StringInfo out, NullableDatum value) const;
+    bool identical(NullableDatum left, NullableDatum right) const;
+
+    Oid type;
+    int32 typmod;
+    Oid collation;
+    int16 length = 0;
+    bool by_value = false;
+    bool has_rows = false; // it is a row or an array of them, whose fields may be compressed
+};
+
+// Kept in indexes and in tables, so it must never change.
+int32 image_hash(std::span<const Field> fields, Row row);
+
+struct RowType {
+    Vector<Field> fields;
+
+    int length() const { return fields.length(); }
+    Row copy(Row row) const;
+    void free(Row copied) const;
+    bool identical(Row left, Row right) const;
+    uint64 hash(Row row) const;
+
+    // A descriptor with some bigint columns before these. The names are those of all of them.
+    TupleDesc describe(int leading, const Vector<Text> &names = {}) const;
+};
+
+// The live columns of a table.
+RowType row_type_of(TupleDesc desc);
+
+class RowOrder {
+public:
+    RowOrder() = default;
+
+    // Ascending, in the order that GROUP BY uses.
+    RowOrder(const RowType &type, const Places &places);
+
+    void add(int place, const Field &field, Oid op, bool nulls_first);
+    int compare(Row left, Row right) const;
+
+private:
+    Vector<std::pair<int, SortSupport>> keys_;
+};
+
+} // namespace dt
