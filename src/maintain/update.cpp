@@ -2,6 +2,7 @@
 
 #include "capture/consumer.h"
 #include "maintain/kept.h"
+#include "maintain/result.h"
 
 namespace dt::maintain {
 namespace {
@@ -224,20 +225,11 @@ void Update::run_stage(const Stage *stage, const Vector<int64> &changes)
 
 void Update::write_result()
 {
-    const Places &key = program_.plan.key;
-    ChangeSorter change(program_.result_type, key);
-    bool is_empty = true;
-    read_change(program_.root(), program_.plan.outputs, [&](Row row, int64 weight) {
-        change.add(row, weight);
-        is_empty = false;
-    });
-    if (is_empty)
-        return change.finish([](const NetRow &) {});
-    RowTable table(program_.relid, key, *program_.result_index);
-    write(change, key, table);
-    table.close();
-    finish_command();
-    result_counts_ = table.counts();
+    const auto fill = [&](ChangeSink sink) {
+        read_change(program_.root(), program_.plan.outputs, sink);
+    };
+    if (!change_result(program_, fill, result_counts_))
+        report_damage();
     has_written_ = has_written_ || result_counts_.total() > 0;
 }
 

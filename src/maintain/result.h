@@ -1,0 +1,18 @@
+// Writing a dynamic table's own rows, under the active snapshot.
+#pragma once
+
+#include "maintain/program.h"
+#include "rows/table.h"
+
+namespace dt::maintain {
+
+// Adds the sum of what fill sends. Returns false if a row that should go is not there.
+bool change_result(Program &program, Callback<void(ChangeSink)> fill, WriteCounts &counts);
+
+// Makes the result hold the query's rows, writing only those that differ, and indexes it.
+WriteCounts replace_result(Program &program, const Definition &definition, Query *query);
+
+// Inserts the query's rows.
+void load_rows(RowTable &table, Query *query);
+
+} // namespace dt::maintain
