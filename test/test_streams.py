@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg2
 import pytest
+from support.scheduling import FAST
+from support.waiting import wait_until
 
 TABLES = """CREATE TABLE source (id int PRIMARY KEY, x int);
             CREATE TABLE copy (LIKE source INCLUDING ALL);
@@ -92,3 +94,35 @@ def test_consuming_reads_neither_table_whole(db):
         assert consumer.value(read) < 100
         consumer.execute("COMMIT")
     db.assert_matches("copy", "TABLE source")
+
+
+def test_a_standby_reads_a_stream_and_cannot_consume_it(make_cluster):
+    primary = make_cluster({"wal_level": "replica", "max_wal_senders": 2})
+    db = primary.create_database()
+    db.execute(TABLES)
+    db.create("totals", "SELECT id, sum(x) AS x FROM source GROUP BY id")
+    db.execute("CREATE STREAM total_changes ON DYNAMIC TABLE totals")
+    db.execute("INSERT INTO source VALUES (1, 1)")
+    db.refresh("totals")
+    standby = make_cluster(start=False)
+    standby.start_as_standby_of(primary)
+    reader = standby.connect(db.name)
+    for stream in ["changes", "total_changes"]:
+        assert reader.rows(f"SELECT id, x FROM {stream}") == [(1, 1)]
+    with pytest.raises(psycopg2.errors.ReadOnlySqlTransaction):
+        reader.execute(MERGE)
+    db.execute(MERGE)
+    wait_until(lambda: not reader.value("SELECT system$stream_has_data('changes')"))
+    assert reader.rows("TABLE changes") == []
+
+
+def test_a_scheduled_refresh_triggers_a_task(db):
+    db.execute(TABLES)
+    db.create("totals", "SELECT id, x FROM source", FAST)
+    db.execute(f"""CREATE OR REPLACE STREAM changes ON DYNAMIC TABLE totals;
+                   CREATE TASK t WHEN system$stream_has_data('changes') AS {MERGE};
+                   ALTER TASK t RESUME""")
+    for write in ["INSERT INTO source SELECT i, i FROM generate_series(1, 9) i",
+                  "UPDATE source SET x = -x WHERE id > 3", "DELETE FROM source WHERE id % 2 = 0"]:
+        db.execute(write)
+        wait_until(lambda: db.matches("copy", "TABLE source"))

@@ -2,7 +2,9 @@
 
 #include "capture/isolation.h"
 #include "capture/writer.h"
+#include "catalog/query.h"
 #include "pg/list.h"
+#include "refresh/table.h"
 #include "streams/net_change.h"
 
 namespace dt {
@@ -97,7 +99,12 @@ Vector<AttrNumber> primary_key(Oid relid)
 // The places of the key's columns in the stream, or none unless it has them all.
 Vector<int> find_key(const Source &source)
 {
-    const Vector<AttrNumber> key = primary_key(source.relid);
+    Vector<AttrNumber> key;
+    // A dynamic table has no query, and so no key, while one of its own sources is missing.
+    if (is_dynamic_table(source.relid) && OidIsValid(find_query_rule(source.relid)))
+        key = result_key(source.relid);
+    if (key.empty())
+        key = primary_key(source.relid);
     const Vector<int> places =
         key.map([&](AttrNumber column) { return source.columns.index_of(column); });
     return places.contains(-1) ? Vector<int>() : places;

@@ -40,7 +40,10 @@ bool has_unread_entries(Oid leaf, const Position &position)
 {
     bool found = false;
     with_latest_snapshot([&](Snapshot snapshot) {
-        scan_unread(leaf, position, snapshot, [&](const LogEntry &) { return !(found = true); });
+        scan_unread(leaf, position, snapshot, [&](const LogEntry &) {
+            found = true;
+            return false;
+        });
     });
     return found;
 }

@@ -148,8 +148,10 @@ void wait_for_graph_run(int64 id)
     const auto is_open = [&] {
         return load_open_runs().any([&](const OpenRun &run) { return run.graph_run == id; });
     };
-    for (long nap_ms = 2; commit_and_continue(), in_scratch_context(is_open);
-         nap_ms = std::min(nap_ms + 1, 200L)) {
+    for (long nap_ms = 2;; nap_ms = std::min(nap_ms + 1, 200L)) {
+        commit_and_continue();
+        if (!in_scratch_context(is_open))
+            return;
         WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, nap_ms,
                   PG_WAIT_EXTENSION);
         ResetLatch(MyLatch);
