@@ -48,3 +48,10 @@ TABLE countries ORDER BY country;
 SELECT name, refresh_trigger, refresh_action, changes_read,
        refresh_end_time - refresh_start_time AS took
 FROM dynamic_table.refresh_history WHERE refresh_action <> 'NO_DATA' ORDER BY refresh_id;
+
+\echo '-- The pipeline, and a page with its health, lag and cost.\n'
+\pset tuples_only on
+\pset format unaligned
+SELECT dynamic_table.draw_graph();
+SELECT dynamic_table.report() \g :report
+\echo '\n-- Open' :report 'in a browser.'
