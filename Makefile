@@ -19,10 +19,12 @@ WITH_SERVER = env PG_CONFIG='$(PG_CONFIG)' BUILD_DIR='$(BUILD_DIR)'
 CLUSTER = $(WITH_SERVER) scripts/cluster
 REGRESS = $(WITH_SERVER) ACCEPT='$(ACCEPT)' scripts/regress
 PARALLEL = --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
+NEEDS = need-build need-python need-lint need-interop need-deb need-packagecheck
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all configure install installcheck clean need-build need-python need-lint
+.PHONY: all configure install installcheck clean dist deb
+.PHONY: $(NEEDS) interop packagecheck
 .PHONY: stage start stop env psql log test regress isolation pytest fuzz fuzz-syntax fuzz-queries lint demo bench
 
 all: configure
@@ -42,10 +44,16 @@ install: all
 installcheck:
 	@$(REGRESS) sql $(TESTS)
 
+deb: need-build need-deb all
+	@$(WITH_SERVER) scripts/package deb
+
+dist:
+	@scripts/package dist
+
 clean:
 	rm -rf build
 
-need-build need-python need-lint:
+$(NEEDS):
 	@PG_CONFIG='$(PG_CONFIG)' PYTHON='$(PYTHON)' scripts/require $(@:need-%=%)
 
 stage: need-build all
@@ -72,6 +80,12 @@ isolation: stage
 pytest: need-python stage
 	@$(WITH_SERVER) $(PYTHON) -m pytest $(PYTEST_FLAGS) $(ARGS)
 
+interop: need-python need-interop stage
+	@$(WITH_SERVER) $(PYTHON) -m pytest test/interop $(ARGS)
+
+packagecheck: need-python need-packagecheck deb dist
+	@$(WITH_SERVER) $(PYTHON) -m pytest test/packages $(ARGS)
+
 fuzz: fuzz-syntax fuzz-queries
 
 fuzz-syntax: need-python stage
@@ -84,7 +98,7 @@ lint: need-build need-python need-lint all
 	@$(WITH_SERVER) PYTHON='$(PYTHON)' scripts/lint $(CHECKS)
 
 demo: stage
-	@$(CLUSTER) run psql --no-psqlrc --file scripts/demo.sql
+	@$(CLUSTER) run psql --no-psqlrc --set report=build/report.html --file scripts/demo.sql
 
 bench: need-python stage
 	@$(WITH_SERVER) PYTHONPATH=test $(PYTHON) -m bench $(ARGS)
