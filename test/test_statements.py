@@ -56,6 +56,7 @@ def test_writers_do_not_wait_for_a_first_refresh(db, source):
 @pytest.mark.parametrize("query", [
     "SELECT id, gate(-x) AS x FROM t",
     "SELECT gate(x)::text AS x, id, 1 AS one FROM t",
+    "SELECT id % 2 AS parity, sum(gate(x)) AS x FROM t GROUP BY 1",
 ])
 def test_readers_see_the_old_rows_during_a_replacement(db, source, query):
     db.create("d", "TABLE t")
@@ -65,6 +66,17 @@ def test_readers_see_the_old_rows_during_a_replacement(db, source, query):
     db.assert_refresh("d", query)
     db.execute("DELETE FROM t WHERE id = 1")
     db.assert_refresh("d", query, "INCREMENTAL")
+
+
+def test_an_old_snapshot_finds_rows_after_a_replacement_with_other_columns(db, source):
+    db.create("d", "TABLE t")
+    db.execute("CREATE UNIQUE INDEX ON d (id)")
+    query = "SELECT repeat(md5(x::text), 9999) AS long, id FROM t"
+    with db.connect() as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+        db.execute(f"CREATE OR REPLACE DYNAMIC TABLE d CLUSTER BY (-id) AS {query}")
+        reader.assert_matches("d", query)
+    assert db.rows("SELECT id FROM d ORDER BY ctid") == [(2,), (1,)]
 
 
 def test_options_change_while_a_refresh_runs(db, source):

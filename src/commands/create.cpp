@@ -132,7 +132,7 @@ bool replace_existing(const Command &command, RangeVar *name, CommandContext con
     } else {
         const bool fills =
             proposal.definition.options.initialize_on_create || (alters && is_filled(old.relid));
-        redefine(old, proposal, fills, context, comment);
+        redefine(old, proposal, fills, comment);
     }
     return true;
 }

@@ -128,20 +128,31 @@ void change_options(const Definition &old, const Declaration &declaration)
                     old.options.refresh_mode != changed.definition.options.refresh_mode);
 }
 
-void redefine(const Definition &old, const Proposal &proposal, bool fill, const CommandContext &,
+void redefine(const Definition &old, const Proposal &proposal, bool fill,
               Callback<void()> on_reshaped)
 {
-    install_query(old.relid, proposal.query, OldRows::Discard);
-    on_reshaped();
-    save_declaration(proposal);
+    const auto install = [&] {
+        install_query(old.relid, proposal.query, fill ? OldRows::Replace : OldRows::Discard);
+        on_reshaped();
+        save_declaration(proposal);
+    };
+    RunRequest request = {.tables = {old.relid},
+                          .trigger = RefreshTrigger::Creation,
+                          .rebuild_reason = "the table was redefined"};
+    if (fill && changes_columns(old.relid, proposal.query)) {
+        // New columns keep readers out, so they wait until the new rows are ready.
+        store_query(old.relid, proposal.query);
+        save_definition(proposal.definition);
+        request.reshape.emplace(install);
+    } else {
+        install();
+    }
     announce_mode(proposal);
     if (!fill)
         discard_rows(old.relid);
     announce_change(old, proposal.definition, true);
     if (fill)
-        run_refresh({.tables = {old.relid},
-                     .trigger = RefreshTrigger::Creation,
-                     .rebuild_reason = "the table was redefined"});
+        run_refresh(request);
 }
 
 } // namespace dt

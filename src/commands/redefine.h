@@ -38,6 +38,6 @@ void change_options(const Definition &old, const Declaration &declaration);
 // Gives a table a new query, and fills it or leaves it unfilled. Once the table has its new columns
 // it calls on_reshaped. The caller holds lock_for_reshaping().
 void redefine(const Definition &old, const Proposal &proposal, bool fill,
-              const CommandContext &context, Callback<void()> on_reshaped);
+              Callback<void()> on_reshaped);
 
 } // namespace dt

@@ -164,6 +164,13 @@ void change_table_keeping_rows(const Reshaping &plan)
     change_table(plan, false);
 }
 
+void truncate(Oid relid)
+{
+    without_guard(relid, [&] {
+        with_extension_rights([&] { run_unchecked(format("TRUNCATE {}", qualified_name(relid))); });
+    });
+}
+
 void reshape(const Reshaping &plan, OldRows old_rows)
 {
     lock_exclusively(plan.relid);
@@ -179,7 +186,10 @@ void reshape(const Reshaping &plan, OldRows old_rows)
         discard_refresh_state(plan.relid);
         change_table_keeping_rows(plan);
     } else {
-        discard_rows(plan.relid);
+        if (old_rows == OldRows::Replace)
+            truncate(plan.relid);
+        else
+            discard_rows(plan.relid);
         change_table(plan, false);
     }
     for (Oid consumer : consumers)
@@ -200,6 +210,14 @@ void install_query(Oid relid, const Query *query, OldRows old_rows)
         expand_stars(star_readers(relid));
 }
 
+bool changes_columns(Oid relid, const Query *query)
+{
+    const Reshaping plan = plan_reshaping(relid, query);
+    for (Text column : plan.going)
+        check_unused(relid, column);
+    return !plan.changes_nothing();
+}
+
 void reinstall_query(Oid relid)
 {
     const Definition definition = load_definition(relid);
@@ -218,9 +236,7 @@ void reinstall_query(Oid relid)
 void discard_rows(Oid relid)
 {
     lock_exclusively(relid);
-    without_guard(relid, [&] {
-        with_extension_rights([&] { run_unchecked(format("TRUNCATE {}", qualified_name(relid))); });
-    });
+    truncate(relid);
     discard_refresh_state(relid);
     set_filled(relid, false);
 }

@@ -7,7 +7,8 @@ namespace dt {
 
 enum class OldRows {
     Keep,    // cast where a type changes; new columns are null until the next refresh
-    Discard, // the caller refreshes before it commits
+    Discard, // the table is left unfilled
+    Replace, // the table is left empty, for the refresh that is under way
 };
 
 // Stores the query, and makes the table's columns its outputs, matching them by name. Consumers,
@@ -17,6 +18,9 @@ enum class OldRows {
 // It takes AccessExclusiveLock only if the columns change, and checks no privileges. The caller
 // saves the definition if its text has changed, and calls table_changed().
 void install_query(Oid relid, const Query *query, OldRows old_rows);
+
+// Whether install_query() would change the columns. Fails if it would take one from a consumer.
+bool changes_columns(Oid relid, const Query *query);
 
 // Installs a shelved query again, as its names resolve now, and keeps the rows. It saves the
 // definition and calls table_changed().

@@ -3,6 +3,7 @@
 #include "catalog/analysis.h"
 #include "maintain/kept.h"
 #include "maintain/result.h"
+#include "maintain/staging.h"
 #include "plan/sql.h"
 #include "refresh/progress.h"
 
@@ -36,15 +37,21 @@ void build_kept_table(const Program &program, const plan::Stage *stage)
     finish_command();
 }
 
-} // namespace
-
-WriteCounts recompute(Program &program, const Definition &definition)
+WriteCounts write(Program &program, const Definition &definition, Query *query, Reshape reshape)
 {
-    start_afresh(program);
-    return replace_result(program, definition, copy_node(program.plan.query));
+    return reshape ? replace_staged(program, definition, query, *reshape)
+                   : replace_result(program, definition, query);
 }
 
-WriteCounts rebuild(Program &program, const Definition &definition)
+} // namespace
+
+WriteCounts recompute(Program &program, const Definition &definition, Reshape reshape)
+{
+    start_afresh(program);
+    return write(program, definition, copy_node(program.plan.query), reshape);
+}
+
+WriteCounts rebuild(Program &program, const Definition &definition, Reshape reshape)
 {
     start_afresh(program);
     report_phase("building helper tables");
@@ -52,9 +59,10 @@ WriteCounts rebuild(Program &program, const Definition &definition)
     for (const plan::Stage *stage : program.plan.stages)
         if (stage->is_kept() && !(program.result_is_kept && stage == root))
             in_scratch_context([&] { build_kept_table(program, stage); });
-    return replace_result(
+    return write(
         program, definition,
-        query_for(program, program.result_is_kept ? root->input() : root, program.plan.outputs));
+        query_for(program, program.result_is_kept ? root->input() : root, program.plan.outputs),
+        reshape);
 }
 
 } // namespace dt::maintain

@@ -43,6 +43,18 @@ inline List *update_indexed_row(ResultRelInfo *table, ItemPointer location, Tupl
 #endif
 }
 
+// Whether this subtransaction has truncated or rewritten a table that it did not create.
+inline bool has_new_storage(Relation table)
+{
+#if PG_VERSION_NUM >= 160000
+    const SubTransactionId since = table->rd_newRelfilelocatorSubid;
+#else
+    const SubTransactionId since = table->rd_newRelfilenodeSubid;
+#endif
+    return since == GetCurrentSubTransactionId() &&
+           table->rd_createSubid == InvalidSubTransactionId;
+}
+
 // Builds the index without a check of privileges, and without event triggers.
 inline Oid define_index(Oid relid, IndexStmt *statement)
 {

@@ -12,6 +12,9 @@ struct RunRequest {
     RefreshTrigger trigger = RefreshTrigger::Manual;
     Text rebuild_reason = nullptr; // recompute the named tables, as OVERWRITE does
     Text warehouse = nullptr;      // instead of each table's own
+    // For the rebuild of one table that has yet to get its query's columns. It is called once the
+    // new rows are ready, and must leave the table with those columns and no rows.
+    std::optional<Callback<void()>> reshape;
 };
 
 // Runs in the current transaction, and records each refresh in the history. The caller has checked

@@ -37,9 +37,9 @@ bool is_about_a_value(const ErrorData *error)
 
 class Refresh {
 public:
-    Refresh(const Definition &definition, Program &program)
-        : definition_(definition), program_(program), sources_(program.plan.assessment.sources),
-          record_(load_build_record(definition.relid))
+    Refresh(const Definition &definition, Program &program, maintain::Reshape reshape)
+        : definition_(definition), program_(program), reshape_(reshape),
+          sources_(program.plan.assessment.sources), record_(load_build_record(definition.relid))
     {
     }
 
@@ -59,7 +59,7 @@ private:
         outcome_ = {is_routine ? RefreshAction::Full : RefreshAction::Reinitialize, rebuild_reason};
         if (is_routine)
             outcome_.reason = program_.plan.assessment.full_reason;
-        count(maintain::recompute(program_, definition_));
+        count(maintain::recompute(program_, definition_, reshape_));
         if (record_.exists() && record_.fingerprint == 0)
             return;
         forget_consumer(definition_.relid);
@@ -141,8 +141,9 @@ private:
         outcome_.action = action;
         outcome_.reason = reason;
         WriteCounts counts;
-        Text failure = try_plan([&] { counts = maintain::rebuild(program_, definition_); });
-        count(failure ? maintain::recompute(program_, definition_) : counts);
+        Text failure =
+            try_plan([&] { counts = maintain::rebuild(program_, definition_, reshape_); });
+        count(failure ? maintain::recompute(program_, definition_, reshape_) : counts);
         if (failure && record_.exists()) {
             outcome_.action = RefreshAction::Full;
             outcome_.reason = failure;
@@ -167,6 +168,7 @@ private:
 
     const Definition &definition_;
     Program &program_;
+    maintain::Reshape reshape_;
     const Vector<Source> &sources_;
     BuildRecord record_;
     RefreshOutcome outcome_;
@@ -180,7 +182,8 @@ TableInputs lock_inputs(const Definition &definition)
     return {plan.assessment, plan.reads_clock};
 }
 
-RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason)
+RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason,
+                             maintain::Reshape reshape)
 {
     MemoryContext caller = CurrentMemoryContext;
     RefreshOutcome outcome;
@@ -190,7 +193,7 @@ RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason)
             // A change log is read with no check of its own.
             for (const Query *level : program.levels)
                 check_range_table_privileges(level);
-            outcome = Refresh(definition, program).run(rebuild_reason);
+            outcome = Refresh(definition, program, reshape).run(rebuild_reason);
         });
         if (outcome.reason)
             outcome.reason = MemoryContextStrdup(caller, outcome.reason);

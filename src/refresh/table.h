@@ -27,12 +27,14 @@ struct TableInputs {
 TableInputs lock_inputs(const Definition &definition);
 
 // Brings the table to the active snapshot, as its owner and under its definition's settings. With
-// a rebuild_reason it recomputes, whatever has changed. NoData writes nothing.
+// a rebuild_reason it recomputes, whatever has changed. NoData writes nothing. RunRequest
+// explains reshape.
 //
 // Before taking the snapshot, the caller has locked out other refreshes of the table, and has
 // called lock_inputs() and track_source() for each source. The snapshot must be the caller's own
 // copy, since its command id advances, and must see the table's last refresh.
-RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason = nullptr);
+RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason = nullptr,
+                             std::optional<Callback<void()>> reshape = std::nullopt);
 
 // Drops the helper tables and log positions of a table that is no longer dynamic, or is gone.
 void discard_refresh_state(Oid relid);

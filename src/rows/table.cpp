@@ -54,6 +54,9 @@ RowTable::RowTable(Oid relid, const Places &keys, Oid index)
     InitResultRelInfo(target_, table_, 0, nullptr, 0);
     ExecOpenIndices(target_, false);
     is_bare_ = target_->ri_NumIndices == 0 && !table_->rd_att->constr && !is_captured_;
+    // Older snapshots have lost the rows that were here, and must not find the table empty.
+    if (has_new_storage(table_) && has_no_pages())
+        insert_options_ = TABLE_INSERT_FROZEN;
     if (const std::optional<Places> columns = constrained_columns(target_, attributes_)) {
         unique_columns_ = *columns;
         held_back_ = make<ChangeList>(type_.describe(1));
@@ -166,8 +169,8 @@ void RowTable::note(const Row *old_row, const Row *new_row)
 void RowTable::flush_bulk()
 {
     if (bulk_count_ > 0)
-        table_multi_insert(table_, bulk_slots_.data(), bulk_count_, estate_->es_output_cid, 0,
-                           bulk_);
+        table_multi_insert(table_, bulk_slots_.data(), bulk_count_, estate_->es_output_cid,
+                           insert_options_, bulk_);
     bulk_count_ = 0;
     bulk_bytes_ = 0;
 }
@@ -177,7 +180,7 @@ void RowTable::insert_now(Row row)
     fill(write_slot_, row);
     if (table_->rd_att->constr)
         ExecConstraints(target_, write_slot_, estate_);
-    simple_table_tuple_insert(table_, write_slot_);
+    table_tuple_insert(table_, write_slot_, GetCurrentCommandId(true), insert_options_, nullptr);
     check_rechecks(insert_index_entries(target_, write_slot_, estate_));
     note(nullptr, &row);
 }

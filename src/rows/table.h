@@ -76,6 +76,7 @@ private:
     Row found_;
     bool is_captured_;
     bool is_bare_;
+    int insert_options_ = 0;
     WriteCounts counts_;
 
     Relation index_ = nullptr;
