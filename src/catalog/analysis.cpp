@@ -210,7 +210,7 @@ Query *select_from(ParseState *pstate, const Query *query, Text alias)
         names = lappend(names, makeString(pstrdup(output->resname)));
     ParseNamespaceItem *item = addRangeTableEntryForSubquery(pstate, copy_node(query),
                                                              makeAlias(alias, names), false, true);
-    addNSItemToQuery(pstate, item, true, false, false);
+    addNSItemToQuery(pstate, item, true, true, true);
 
     Query *outer = makeNode(Query);
     outer->commandType = CMD_SELECT;

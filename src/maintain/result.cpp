@@ -22,7 +22,6 @@ Query *in_cluster_order(Query *query, const Definition &definition)
 
     ParseState *pstate = make_parsestate(nullptr);
     Query *sorted = select_from(pstate, query, get_rel_name(definition.relid));
-    addNSItemToQuery(pstate, GetNSItemByRangeTablePosn(pstate, 1, 0), false, false, false);
     List *keys = NIL;
     for (Text key : definition.options.cluster_by) {
         SortBy *order = makeNode(SortBy);
