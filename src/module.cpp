@@ -2,6 +2,7 @@
 #include "capture/activity.h"
 #include "capture/maintenance.h"
 #include "capture/writer.h"
+#include "commands/unfilled.h"
 #include "commands/utility.h"
 #include "monitor/reads.h"
 #include "scheduler/settings.h"
@@ -21,6 +22,7 @@ void _PG_init(void)
     dt::init_maintenance();
     dt::syntax::install_bridge();
     dt::install_utility_hook();
+    dt::install_unfilled_hook();
     dt::init_streams();
     dt::init_scheduler();
     dt::init_reads();
