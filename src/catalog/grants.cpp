@@ -40,6 +40,14 @@ bool may_operate(Oid relid, Oid role)
     return is_owner(relid, role) || is_granted(relid, role, Privilege::Operate);
 }
 
+void require_monitor(Oid relid)
+{
+    if (!may_monitor(relid))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for dynamic table %s", get_rel_name(relid)),
+                errhint("Its owner can allow this with GRANT MONITOR ON DYNAMIC TABLE."));
+}
+
 Vector<Grant> load_grants(Oid relid)
 {
     // DROP ROLE can't see these grants, so it leaves them behind.

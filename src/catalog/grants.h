@@ -20,6 +20,9 @@ bool is_owner(Oid relid, Oid role = GetUserId());
 bool may_monitor(Oid relid, Oid role = GetUserId());
 bool may_operate(Oid relid, Oid role = GetUserId());
 
+// Fails unless the current user may monitor the table.
+void require_monitor(Oid relid);
+
 Vector<Grant> load_grants(Oid relid);
 
 // A dump carries the change only after the next save_definition().

@@ -3,8 +3,9 @@
 #include "catalog/query.h"
 #include "commands/options.h"
 #include "commands/utility.h"
-#include "pg/spi.h"
+#include "pg/result_set.h"
 #include "refresh/table.h"
+#include "refresh/verify.h"
 
 namespace dt {
 namespace {
@@ -77,4 +78,26 @@ SQL_FUNCTION(dt_refresh)
     if (rows.empty())
         elog(ERROR, "refresh of relation %u left no history", relid);
     return rows[0].datum(0);
+}
+
+SQL_FUNCTION(dt_verify)
+{
+    using namespace dt;
+    const Oid relid = PG_GETARG_OID(0);
+    require_preloaded();
+    check_may_write("REFRESH DYNAMIC TABLE");
+    require_standing(relid, Standing::Operator);
+    if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
+        check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied to verify dynamic table %s", get_rel_name(relid)),
+                errdetail("That takes the right to read all of its rows."));
+    ResultSet differences(fcinfo);
+    const auto compare = [&] {
+        compare_with_query(load_definition(relid), [&](Text row, int64 surplus) {
+            differences.add({row, surplus});
+        });
+    };
+    run_refresh({.tables = {relid}, .afterwards = compare});
+    return 0;
 }

@@ -132,10 +132,7 @@ SQL_FUNCTION(dt_get_ddl)
 {
     using namespace dt;
     const Definition definition = load_definition(PG_GETARG_OID(0));
-    if (!may_monitor(definition.relid))
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("permission denied for dynamic table %s", get_rel_name(definition.relid)),
-                errhint("Its owner can allow this with GRANT MONITOR ON DYNAMIC TABLE."));
+    require_monitor(definition.relid);
     PG_RETURN_TEXT_P(
         cstring_to_text(format("CREATE DYNAMIC TABLE {}{}\n    {}\nAS {}",
                                qualified_name(definition.relid), column_list(definition.columns),

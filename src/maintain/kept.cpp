@@ -194,7 +194,7 @@ bool find_kept_tables(Program &program)
 {
     if (!program.kept_tables.empty() && !program.is_stale) {
         for (Oid table : program.kept_tables)
-            LockRelationOid(table, RowExclusiveLock);
+            LockRelationOid(table, AccessShareLock);
         if (!program.is_stale)
             return true;
     }

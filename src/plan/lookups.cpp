@@ -19,8 +19,19 @@ bool is_plain(Expression value)
     return as_column(value).has_value();
 }
 
-// Whether an index could find the stage's rows by some of the values. With record, it asks for it.
-bool reach(Stage *stage, Expressions values, bool record)
+enum class Goal {
+    AnyTable,  // the values come straight from a table
+    Indexable, // and an index could hold one of them
+    Record,    // like AnyTable, and the tables are told
+};
+
+bool can_be_indexed(Expression value)
+{
+    return !contain_mutable_functions(value) && !checkExprHasSubLink(value);
+}
+
+// Whether PostgreSQL would take a search of the stage by some of the values down to its tables.
+bool reach(Stage *stage, Expressions values, Goal goal)
 {
     check_stack_depth();
     values.extract([&](Expression value) {
@@ -31,48 +42,48 @@ bool reach(Stage *stage, Expressions values, bool record)
     if (values.empty() || stage->is_fixed)
         return false;
     if (stage->kind == Kind::Scan || stage->is_kept()) {
-        if (record && !stage->lookups.any([&](const Expressions &known) {
+        if (goal == Goal::Record && !stage->lookups.any([&](const Expressions &known) {
                 return equal(to_list(known), to_list(values));
             }))
             stage->lookups.push_back(values);
-        return true;
+        return goal != Goal::Indexable || values.any(can_be_indexed);
     }
 
     switch (stage->kind) {
     case Kind::Project:
-        return reach(stage->input(), values.map([&](Expression value) {
-            return substitute(value, stage->computed);
-        }),
-                     record);
+        return reach(
+            stage->input(),
+            values.map([&](Expression value) { return substitute(value, stage->computed); }), goal);
     case Kind::Union:
         return stage->inputs.all([&](Stage *input) {
-            return input->is_fixed || (is_bare_table(input) && reach(input, values, record));
+            return input->is_fixed || (is_bare_table(input) && reach(input, values, goal));
         });
     case Kind::Join:
     case Kind::LeftJoin: {
         // An expression may turn the nulls of an outer join into a value.
-        const bool by_left = reach(stage->input(0), values, record);
+        const bool by_left = reach(stage->input(0), values, goal);
         return reach(stage->input(1), stage->kind == Kind::Join ? values : values.filter(is_plain),
-                     record) ||
+                     goal) ||
                by_left;
     }
     default:
-        return reach(stage->input(), values, record);
+        return reach(stage->input(), values, goal);
     }
 }
 
 } // namespace
 
-Stage *searchable(Stage *stage, const Expressions &values)
+Stage *searchable(Stage *stage, const Expressions &values, Searches searches)
 {
+    const Goal goal = searches == Searches::Rarely ? Goal::AnyTable : Goal::Indexable;
     const bool can_be_kept = stage->columns.all(
         [](const Column &column) { return get_typtype(column.type) != TYPTYPE_PSEUDO; });
-    if (!stage->is_fixed && !reach(stage, values, false) && values.any(is_plain) && can_be_kept) {
+    if (!stage->is_fixed && !reach(stage, values, goal) && values.any(is_plain) && can_be_kept) {
         if (!stage->copy)
             stage->copy = keep(Kind::Copy, stage, stage);
         stage = stage->copy;
     }
-    reach(stage, values, true);
+    reach(stage, values, Goal::Record);
     return stage;
 }
 

@@ -20,8 +20,12 @@ bool is_additive(const Stage *aggregate);
 // For such an Aggregate, whose input is placed.
 Stage *place_totals(const Stage *aggregate);
 
+// How often a stage is searched. It is not worth a copy of a source to spare it a rare scan.
+enum class Searches { AtEveryChange, Rarely };
+
 // lookups.cpp: the placed stage, or a copy of it if no index could find its rows by these values.
-Stage *searchable(Stage *stage, const Expressions &values);
+Stage *searchable(Stage *stage, const Expressions &values,
+                  Searches searches = Searches::AtEveryChange);
 
 // The values of the input that the conditions equate with those of another.
 Expressions join_values(const Stage *input, const Expressions &conditions);

@@ -73,7 +73,7 @@ Stage *place_redo(Stage *stage)
 // Without keys, losing a row would cost a pass over the whole input. So more are held in reserve.
 Stage *place_top(const Stage *stage)
 {
-    Stage *base = searchable(stage->input(), as_expressions(stage->keys));
+    Stage *base = searchable(stage->input(), as_expressions(stage->keys), Searches::Rarely);
     Stage *held = with_inputs(stage, {base});
     if (stage->keys.empty())
         held->count += std::max(stage->count, least_reserve);

@@ -114,7 +114,7 @@ public:
                 return item.kind == Accumulator::Kind::Winner ||
                        item.kind == Accumulator::Kind::Any;
             }))
-            base = searchable(base, as_expressions(aggregate_->keys));
+            base = searchable(base, as_expressions(aggregate_->keys), Searches::Rarely);
         base = extend(base, inputs_);
         Stage *body = aggregate(base, aggregate_->keys, kept_);
         base = body->inputs[0] = place_stages(project(base, body->columns_read()));

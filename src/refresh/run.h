@@ -15,6 +15,7 @@ struct RunRequest {
     // For the rebuild of one table that has yet to get its query's columns. It is called once the
     // new rows are ready, and must leave the table with those columns and no rows.
     std::optional<Callback<void()>> reshape;
+    std::optional<Callback<void()>> afterwards; // called under the run's snapshot
 };
 
 // Runs in the current transaction, and records each refresh in the history. The caller has checked

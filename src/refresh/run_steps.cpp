@@ -224,6 +224,8 @@ void Run::refresh(const Vector<Oid> &always_recorded)
         record_step(step, !is_scheduled() || always_recorded.contains(step.relid()));
     }
     current_ = nullptr;
+    if (request_.afterwards)
+        (*request_.afterwards)();
     PopActiveSnapshot();
 }
 

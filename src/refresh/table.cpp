@@ -8,7 +8,7 @@
 #include "maintain/update.h"
 #include "pg/compat_commands.h"
 #include "pg/relation.h"
-#include "refresh/build_record.h"
+#include "refresh/choice.h"
 #include "refresh/progress.h"
 
 namespace dt {
@@ -45,51 +45,29 @@ public:
 
     RefreshOutcome run(Text rebuild_reason)
     {
-        if (!program_.is_incremental())
-            run_query(rebuild_reason);
-        else
-            run_plan(rebuild_reason);
+        const Choice choice = choose_action(definition_, program_, record_, rebuild_reason);
+        if (!program_.is_incremental()) {
+            run_query(choice);
+        } else if (choice.action == RefreshAction::Full ||
+                   choice.action == RefreshAction::Reinitialize) {
+            build(choice.action, choice.reason);
+        } else {
+            maintain::ensure_result_indexes(program_, definition_);
+            if (choice.action == RefreshAction::Incremental)
+                apply(choice.backlog, choice.changes);
+        }
         return outcome_;
     }
 
 private:
-    void run_query(Text rebuild_reason)
+    void run_query(const Choice &choice)
     {
-        const bool is_routine = record_.exists() && !rebuild_reason;
-        outcome_ = {is_routine ? RefreshAction::Full : RefreshAction::Reinitialize, rebuild_reason};
-        if (is_routine)
-            outcome_.reason = program_.plan.assessment.full_reason;
+        outcome_ = {choice.action, choice.reason};
         count(maintain::recompute(program_, definition_, reshape_));
         if (record_.exists() && record_.fingerprint == 0)
             return;
         forget_consumer(definition_.relid);
         save_build_record({.relid = record_.relid, .location = record_.location});
-    }
-
-    void run_plan(Text rebuild_reason)
-    {
-        const Backlog backlog = measure_backlog(definition_.relid, sources_);
-        const int64 changes =
-            std::accumulate(backlog.changes.begin(), backlog.changes.end(), int64{0});
-        if (!record_.exists() || rebuild_reason)
-            return build(RefreshAction::Reinitialize, rebuild_reason);
-        if (record_.fingerprint != program_.plan.fingerprint)
-            return build(
-                RefreshAction::Reinitialize,
-                "the query, or a view, function, key or setting that it uses, has changed");
-        if (backlog.gap)
-            return build(RefreshAction::Reinitialize, backlog.gap);
-
-        maintain::ensure_result_indexes(program_, definition_);
-        if (changes == 0 && !program_.plan.reads_clock)
-            return;
-        if (!record_.is_kept || !maintain::find_kept_tables(program_))
-            return build(RefreshAction::Reinitialize, "its helper tables are missing");
-        if (definition_.options.refresh_mode == RefreshMode::Auto)
-            if (Text reason = why_recompute(record_, changes, program_.plan.stages.length(),
-                                            program_.plan.assessment.relations))
-                return build(RefreshAction::Full, reason);
-        apply(backlog, changes);
     }
 
     // A plan may compute for rows that the query would not: those that a later stage drops, or that
@@ -140,6 +118,9 @@ private:
         const TimestampTz start = GetCurrentTimestamp();
         outcome_.action = action;
         outcome_.reason = reason;
+        // This also checks that the snapshot can read the sources, which is best known early.
+        mark_consumed(definition_.relid, sources_);
+        finish_command();
         WriteCounts counts;
         Text failure =
             try_plan([&] { counts = maintain::rebuild(program_, definition_, reshape_); });
@@ -148,7 +129,6 @@ private:
             outcome_.action = RefreshAction::Full;
             outcome_.reason = failure;
         }
-        mark_consumed(definition_.relid, sources_);
 
         if (record_.fingerprint != program_.plan.fingerprint)
             record_.change_cost = 0;

@@ -1,0 +1,34 @@
+#include "refresh/choice.h"
+
+#include "maintain/kept.h"
+
+namespace dt {
+
+Choice choose_action(const Definition &definition, maintain::Program &program,
+                     const BuildRecord &record, Text rebuild_reason)
+{
+    const plan::Plan &plan = program.plan;
+    if (!record.exists() || rebuild_reason)
+        return {RefreshAction::Reinitialize, rebuild_reason};
+    if (!program.is_incremental())
+        return {RefreshAction::Full, plan.assessment.full_reason};
+    if (record.fingerprint != plan.fingerprint)
+        return {RefreshAction::Reinitialize,
+                "the query, or a view, function, key or setting that it uses, has changed"};
+
+    const Backlog backlog = measure_backlog(definition.relid, plan.assessment.sources);
+    if (backlog.gap)
+        return {RefreshAction::Reinitialize, backlog.gap};
+    const int64 changes = std::accumulate(backlog.changes.begin(), backlog.changes.end(), int64{0});
+    if (changes == 0 && !plan.reads_clock)
+        return {RefreshAction::NoData};
+    if (!record.is_kept || !maintain::find_kept_tables(program))
+        return {RefreshAction::Reinitialize, "its helper tables are missing"};
+    if (definition.options.refresh_mode == RefreshMode::Auto)
+        if (Text reason =
+                why_recompute(record, changes, plan.stages.length(), plan.assessment.relations))
+            return {RefreshAction::Full, reason};
+    return {RefreshAction::Incremental, nullptr, backlog, changes};
+}
+
+} // namespace dt

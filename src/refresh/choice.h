@@ -1,0 +1,22 @@
+// What a table's next refresh is to do.
+#pragma once
+
+#include "capture/consumer.h"
+#include "maintain/program.h"
+#include "refresh/build_record.h"
+#include "refresh/table.h"
+
+namespace dt {
+
+struct Choice {
+    RefreshAction action;
+    Text reason = nullptr;
+    Backlog backlog;
+    int64 changes = 0;
+};
+
+// Under the active snapshot. With a query that reads the clock, Incremental may find nothing to do.
+Choice choose_action(const Definition &definition, maintain::Program &program,
+                     const BuildRecord &record, Text rebuild_reason);
+
+} // namespace dt
