@@ -19,6 +19,20 @@ CREATE DYNAMIC TABLE copied AS SELECT n FROM live;
 ALTER DYNAMIC TABLE live SWAP WITH copied;
 DROP TABLE copied;
 
+-- CLUSTER BY makes and drops its index at once.
+CREATE VIEW keys AS SELECT pg_get_indexdef(indexrelid, 1, true) AS key FROM pg_index
+WHERE indrelid = to_regclass('live') ORDER BY pg_get_indexdef(indexrelid, 1, true) COLLATE "C";
+ALTER DYNAMIC TABLE live SET CLUSTER BY (abs(n));
+TABLE keys;
+ALTER DYNAMIC TABLE live UNSET CLUSTER BY;
+TABLE keys;
+
+-- Making a scheduled table's upstream manual gives a warning.
+BEGIN;
+ALTER DYNAMIC TABLE summed SET TARGET_LAG = '1 day';
+ALTER DYNAMIC TABLE live SET SCHEDULER = DISABLE;
+ROLLBACK;
+
 -- graph_history has a row for each state that a table was in.
 ALTER DYNAMIC TABLE summed SUSPEND;
 ALTER DYNAMIC TABLE summed SUSPEND;

@@ -79,6 +79,19 @@ CREATE OR REPLACE DYNAMIC TABLE down INITIALIZE = ON_SCHEDULE AS SELECT -x AS x 
 TABLE down;
 DROP TABLE down, up;
 
+-- What can't be made again around a column keeps it where it is.
+CREATE DYNAMIC TABLE pairs AS SELECT id, shop FROM sales;
+CREATE MATERIALIZED VIEW copied AS SELECT id FROM pairs;
+CREATE VIEW shown AS SELECT shop FROM pairs;
+ALTER DYNAMIC TABLE pairs AS SELECT shop, id FROM sales;
+ALTER DYNAMIC TABLE pairs AS SELECT shop FROM sales;
+\set VERBOSITY terse
+ALTER DYNAMIC TABLE pairs AS SELECT id, amount AS shop FROM sales;
+\set VERBOSITY default
+DROP MATERIALIZED VIEW copied;
+DROP VIEW shown;
+DROP TABLE pairs;
+
 -- OR ALTER does as little as it can.
 CREATE VIEW work AS
 SELECT (SELECT count(*) FROM dynamic_table.refresh_history WHERE name = t.name) AS refreshes,

@@ -260,3 +260,38 @@ def test_logs_are_trimmed_and_unused_tracking_is_removed(make_cluster):
     wait_until(lambda: db.value("SELECT scheduler_pid IS NULL FROM dynamic_table.status"),
                "the scheduler has left")
     assert db.value("SELECT count(*) FROM pg_trigger WHERE tgrelid = 't'::regclass") == 0
+
+
+def test_a_suspended_table_cannot_make_a_log_grow_past_its_limits(make_cluster):
+    db = make_cluster({"dynamic_table.max_change_log_size": "64kB"}).create_database()
+    suspended = f"{FAST} WITH (auto_refresh_enable = false)"
+    db.execute("CREATE TABLE t (x int)")
+    db.create("patient", "TABLE t", suspended)
+    db.create("brief", "TABLE t", f"{suspended} MAX_DATA_EXTENSION_TIME_IN_DAYS = 0")
+    db.create("running", "SELECT sum(x) FROM t", f"{FAST} REFRESH_MODE = INCREMENTAL")
+    for stale, rows in (1, 1), (2, 50000):
+        db.execute("INSERT INTO t SELECT generate_series(1, %s)", rows)
+        wait_until(lambda: db.value("SELECT stale_consumers FROM dynamic_table.change_logs")
+                   >= stale, "changes are no longer kept")
+    wait_until(lambda: db.value("SELECT count(*) = 0 FROM dynamic_table_state.change_log"),
+               "the log is trimmed")
+    for table, limit in ("brief", "MAX_DATA_EXTENSION"), ("patient", "max_change_log_size"):
+        db.assert_refresh(table, "TABLE t", "REINITIALIZE")
+        assert limit in history(db, table, "action_reason")[-1]
+    wait_for_refresh(db, "running")
+    db.assert_matches("running", "SELECT sum(x) FROM t")
+
+
+def test_no_scheduled_refresh_runs_before_its_start_or_while_disabled(db):
+    start = "incremental_auto_refresh_schd_start_time"
+    db.create("early", "TABLE t", f"{FAST} WITH ({start} = '2100-01-01')")
+    db.create("disabled", "TABLE t", f"{FAST} SCHEDULER = DISABLE")
+    db.create("running", "TABLE t", FAST)
+    db.execute("INSERT INTO t VALUES (2, 2)")
+    for _ in range(2):
+        wait_for_refresh(db, "running")
+    for table, option in ("early", f"({start} = 'immediate')"), ("disabled", "SCHEDULER = ENABLE"):
+        assert db.rows(f"TABLE {table}") == [(1, 1)]
+        db.execute(f"ALTER DYNAMIC TABLE {table} SET {option}")
+        wait_for_refresh(db, table)
+        db.assert_matches(table, "TABLE t")

@@ -36,11 +36,13 @@ def held_in_build(db, statement):
 
 
 @pytest.mark.parametrize("create", [
-    "CREATE DYNAMIC TABLE d AS",
-    "CREATE TABLE d WITH (dynamic_table.target_lag = 'none') AS",
+    "CREATE DYNAMIC TABLE d AS {}",
+    "CREATE TABLE d WITH (dynamic_table.target_lag = 'none') AS {}",
+    "SELECT dynamic_table.execute('CREATE DYNAMIC TABLE d AS {}')",
+    "DO $$ BEGIN EXECUTE 'CREATE DYNAMIC TABLE d AS {}'; END $$",
 ])
 def test_writers_do_not_wait_for_a_first_build(db, source, create):
-    with held_in_build(db, f"{create} SELECT id, gate(x) FROM t"):
+    with held_in_build(db, create.format("SELECT id, gate(x) FROM t")):
         db.execute("INSERT INTO t VALUES (3, 30)")
     db.assert_refresh("d", "TABLE t", "INCREMENTAL")
 
@@ -77,6 +79,26 @@ def test_an_old_snapshot_finds_rows_after_a_replacement_with_other_columns(db, s
         db.execute(f"CREATE OR REPLACE DYNAMIC TABLE d CLUSTER BY (-id) AS {query}")
         reader.assert_matches("d", query)
     assert db.rows("SELECT id FROM d ORDER BY ctid") == [(2,), (1,)]
+
+
+@pytest.mark.parametrize("action", ["RENAME TO e", "OWNER TO pg_monitor", "DETACH"])
+def test_readers_do_not_queue_behind_a_statement_that_waits_for_a_refresh(db, source, action):
+    db.create("d", "SELECT id, gate(x) FROM t")
+    db.execute("INSERT INTO t VALUES (3, 30)")
+    with db.connect() as other, ThreadPoolExecutor() as pool:
+        with held_in_build(db, "REFRESH DYNAMIC TABLE d"):
+            altering = pool.submit(other.execute, f"ALTER DYNAMIC TABLE d {action}")
+            wait_until(lambda: db.value("SELECT count(*) = 2 FROM pg_locks WHERE NOT granted"),
+                       "the statement waits")
+            assert db.value("SELECT count(*) FROM d") == 2
+        altering.result()
+
+
+def test_a_large_tables_rows_are_known_at_once_and_without_statistics(db):
+    db.create("d", "SELECT generate_series(1, 70000)")
+    assert db.value("SELECT rows FROM dynamic_table.tables") == 70000
+    db.execute("SELECT pg_stat_reset()")
+    assert db.value("SELECT rows FROM dynamic_table.tables") == pytest.approx(70000, rel=0.2)
 
 
 def test_options_change_while_a_refresh_runs(db, source):

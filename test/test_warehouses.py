@@ -43,6 +43,30 @@ def test_concurrency_binds_scheduled_and_manual_refreshes(db):
         wait_for_refresh(db, name)
 
 
+def test_a_waiting_refresh_takes_whichever_turn_comes_free(db):
+    db.execute("CREATE WAREHOUSE w MAX_CONCURRENCY_LEVEL = 2; CREATE TABLE t (x int)")
+    db.execute(GATE.replace("shared(1)", "shared(x)"))
+    for number in 1, 2:
+        db.create(f"held_{number}", f"SELECT gate(x) FROM t WHERE x = {number}", "WAREHOUSE = w")
+    db.create("waiter", "TABLE t", "WAREHOUSE = w")
+    with db.connect() as one, db.connect() as two, db.connect() as own, \
+            ThreadPoolExecutor() as threads:
+        own.execute("SET deadlock_timeout = '10ms'")
+        for freed in 1, 2:
+            db.execute("SELECT pg_advisory_lock(1), pg_advisory_lock(2)")
+            db.execute("INSERT INTO t VALUES (1), (2)")
+            try:
+                refreshes = []
+                for connection, table in (one, "held_1"), (two, "held_2"), (own, "waiter"):
+                    refreshes.append(threads.submit(connection.refresh, table))
+                    wait_for_blocked(db, table)
+                db.execute("SELECT pg_advisory_unlock(%s)", freed)
+                wait_until(refreshes[-1].done, "the waiter has had its turn")
+            finally:
+                db.execute("SELECT pg_advisory_unlock_all()")
+            assert [refresh.result() for refresh in refreshes] == ["INCREMENTAL"] * 3
+
+
 def test_a_time_out_is_a_failure_that_counts(db):
     db.execute(f"CREATE WAREHOUSE w STATEMENT_TIMEOUT_IN_SECONDS = 1; CREATE TABLE t (x int); {GATE}")
     db.create("a", "SELECT gate(x) FROM t", f"{FAST} WAREHOUSE = w")

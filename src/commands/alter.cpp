@@ -90,14 +90,14 @@ struct Action {
 
     void operator()(syntax::Detach) const
     {
-        on_table(Standing::Owner, lock_exclusively, &detach_dynamic_table);
+        on_table(Standing::Owner, lock_after_refreshes, &detach_dynamic_table);
     }
 
     void operator()(syntax::Unfreeze) const { reject_unsupported("UNFREEZE", nullptr, -1); }
 
     void operator()(const syntax::Rename &action) const
     {
-        on_table(Standing::Owner, lock_exclusively,
+        on_table(Standing::Owner, lock_after_refreshes,
                  [&](Oid relid) { rename_table(relid, action.new_name.text); });
     }
 
@@ -111,7 +111,7 @@ struct Action {
 
     void operator()(const syntax::ChangeOwner &action) const
     {
-        on_table(Standing::Owner, lock_exclusively, [&](Oid relid) {
+        on_table(Standing::Owner, lock_after_refreshes, [&](Oid relid) {
             AlterTableCmd *step = makeNode(AlterTableCmd);
             step->subtype = AT_ChangeOwner;
             step->newowner = action.owner;

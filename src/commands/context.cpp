@@ -79,6 +79,12 @@ void lock_exclusively(Oid relid)
     LockRelationOid(relid, AccessExclusiveLock);
 }
 
+void lock_after_refreshes(Oid relid)
+{
+    lock_out_pipelines({relid});
+    lock_exclusively(relid);
+}
+
 Oid dynamic_table_named(const RangeVar *name)
 {
     const Oid relid = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;

@@ -28,6 +28,8 @@ void lock_nothing(Oid relid);
 void lock_for_change(Oid relid);    // keeps away refreshes and other changes, but no reader
 void lock_for_reshaping(Oid relid); // the same, and the refreshes of all that is downstream
 void lock_exclusively(Oid relid);
+void lock_after_refreshes(
+    Oid relid); // exclusively, but lets readers in while it waits for a refresh
 
 // Keeps away the refreshes of the tables and of all that is downstream. A run takes these locks in
 // the same order, so a statement that starts with them does not deadlock with one.

@@ -253,7 +253,8 @@ bool operator_may_set(const syntax::Option &option)
 
 bool concerns_query(const syntax::Option &option)
 {
-    return find_setter(option) == set_mode || find_setter(option) == set_refresh_setting;
+    const Setter setter = find_setter(option);
+    return setter == set_mode || setter == set_refresh_setting || setter == set_cluster_keys;
 }
 
 Text requested_warehouse(const syntax::Options &options, Text source)

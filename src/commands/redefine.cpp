@@ -7,6 +7,9 @@
 #include "commands/checks.h"
 #include "commands/refresh.h"
 #include "commands/reshape.h"
+#include "commands/tracking.h"
+#include "refresh/pipeline.h"
+#include "refresh/table.h"
 #include "scheduler/status.h"
 
 namespace dt {
@@ -54,6 +57,8 @@ void announce_change(const Definition &old, const Definition &definition, bool q
     table_changed(old.relid, query_changed);
     if (old.options.suspended && !definition.options.suspended)
         table_resumed(old.relid);
+    if (!is_manual(old.options) && is_manual(definition.options))
+        table_made_manual(old.relid);
 }
 
 } // namespace
@@ -81,14 +86,13 @@ Vector<Setting> settings_for_new_query(const Definition &definition)
 
 bool track_ahead(const Proposal &proposal, const CommandContext &context)
 {
-    if (!context.may_commit)
-        return false;
-    for (const Source &source : proposal.assessment.sources)
-        track_source(source);
-    track_upstream(relations_read(proposal.query), false);
-    schedule_changed(); // the scheduler removes the tracking if the rest fails
-    commit_and_continue();
-    return true;
+    const Vector<Source> sources =
+        proposal.assessment.sources + upstream_sources(relations_read(proposal.query), false);
+    if (context.may_commit)
+        track_and_commit(sources);
+    else
+        track_in_background(sources);
+    return context.may_commit;
 }
 
 void announce_mode(const Proposal &proposal)
@@ -126,6 +130,10 @@ void change_options(const Definition &old, const Declaration &declaration)
     save_declaration(changed);
     announce_change(old, changed.definition,
                     old.options.refresh_mode != changed.definition.options.refresh_mode);
+    if (!std::ranges::equal(old.options.cluster_by, changed.definition.options.cluster_by,
+                            same_text) &&
+        is_filled(old.relid) && OidIsValid(find_query_rule(old.relid)))
+        update_result_indexes(changed.definition);
 }
 
 void redefine(const Definition &old, const Proposal &proposal, bool fill,

@@ -19,7 +19,8 @@ Proposal make_proposal(const Declaration &declaration, const syntax::Fragment &q
 Vector<Setting> settings_for_new_query(const Definition &definition);
 
 // If the context allows, starts tracking the sources in a transaction of its own, so that their
-// writers don't wait through the build. Then it returns true, and the caller must start over.
+// writers don't wait through the build. If it had to commit it returns true, and the caller must
+// start over.
 bool track_ahead(const Proposal &proposal, const CommandContext &context);
 
 // Tells the user if AUTO means FULL.
@@ -32,7 +33,7 @@ void save_declaration(const Declaration &declaration);
 bool keeps_query(const Definition &old, const Proposal &proposal);
 
 // Stores new options for the same query, and writes nothing if they are the old ones. The caller
-// holds lock_definition().
+// holds lock_definition(), or lock_for_change() if concerns_query() holds for an option.
 void change_options(const Definition &old, const Declaration &declaration);
 
 // Gives a table a new query, and fills it or leaves it unfilled. Once the table has its new columns

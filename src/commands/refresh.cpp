@@ -1,10 +1,9 @@
 #include "commands/refresh.h"
 
-#include "catalog/query.h"
 #include "commands/options.h"
+#include "commands/tracking.h"
 #include "commands/utility.h"
 #include "pg/result_set.h"
-#include "refresh/table.h"
 #include "refresh/verify.h"
 
 namespace dt {
@@ -36,31 +35,9 @@ void refresh_dynamic_tables(const syntax::RefreshDynamicTables &command,
                                 .warehouse = requested_warehouse(command.options, context.source)};
     if (request.tables.empty())
         return;
-    if (context.may_commit) {
-        track_upstream(request.tables, true);
-        commit_and_continue();
-    }
+    if (context.may_commit)
+        track_and_commit(upstream_sources(request.tables, true));
     run_refresh(request);
-}
-
-void track_upstream(const Vector<Oid> &relations, bool with_manual)
-{
-    Vector<Oid> tables = relations;
-    for (size_t i = 0; i < tables.size(); i++) {
-        // A table that has lost a source fails in the run, which keeps a record of that.
-        if (!OidIsValid(find_query_rule(tables[i])) || !is_dynamic_table(tables[i]))
-            continue;
-        const Definition definition = load_definition(tables[i]);
-        const bool is_manual =
-            definition.options.lag_kind == LagKind::Manual || !definition.options.scheduler_enabled;
-        if (is_manual && !(with_manual && i < relations.size()))
-            continue;
-        const Assessment assessment = lock_inputs(definition).assessment;
-        for (const Source &source : assessment.sources)
-            track_source(source);
-        for (Oid input : assessment.relations)
-            tables.add(input);
-    }
 }
 
 } // namespace dt

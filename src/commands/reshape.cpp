@@ -11,6 +11,7 @@
 #include "commands/protect.h"
 #include "commands/source_ddl_columns.h"
 #include "pg/relation.h"
+#include "pg/spi.h"
 #include "refresh/table.h"
 #include "scheduler/status.h"
 #include "syntax/lexer.h"
@@ -58,6 +59,34 @@ void check_unused(Oid relid, Text column)
                 errmsg("cannot take column \"%s\" of dynamic table \"%s\" from its consumer \"%s\"",
                        column, get_rel_name(relid), get_rel_name(reader)),
                 errhint("Change the consumer first, or keep the column."));
+}
+
+// Materialized views and function bodies can't be made again around the change.
+void check_not_pinned(Oid relid, Text column, Text change)
+{
+    for (const ResultRow &user : catalog_query(
+             "SELECT coalesce(pg_describe_object('pg_class'::regclass, v.oid, 0),"
+             "                pg_describe_object(d.classid, d.objid, 0))"
+             " FROM pg_depend d"
+             " LEFT JOIN pg_rewrite r ON d.classid = r.tableoid AND d.objid = r.oid"
+             " LEFT JOIN pg_class v ON v.oid = r.ev_class"
+             " WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = $1 AND d.refobjsubid = $2"
+             "   AND (v.relkind = 'm' OR d.classid = 'pg_proc'::regclass)",
+             {relid, int32{get_attnum(relid, column)}}))
+        ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+                errmsg("cannot %s column \"%s\" of dynamic table \"%s\" because %s reads it",
+                       change, column, get_rel_name(relid), user.text(0)),
+                errhint("Keep the column's type and order, and put new columns last."));
+}
+
+void check_readers(const Reshaping &plan)
+{
+    for (Text column : plan.going) {
+        check_unused(plan.relid, column);
+        check_not_pinned(plan.relid, column, "drop");
+    }
+    for (Text column : plan.disturbed)
+        check_not_pinned(plan.relid, column, "move or retype");
 }
 
 Vector<Oid> disturbed_consumers(const Reshaping &plan)
@@ -143,7 +172,8 @@ void change_table(const Reshaping &plan, bool keep_values)
         run_as(dependents[i].owner, dependents[i].remove);
     change_columns(plan, keep_values);
     for (const Dependent &dependent : dependents)
-        run_as(dependent.owner, dependent.restore);
+        syntax::amending_errors([&] { errcontext("SQL statement \"%s\"", dependent.restore); },
+                                [&] { run_as(dependent.owner, dependent.restore); });
 }
 
 // Values that can't be converted cost the table its rows, until its next refresh.
@@ -174,8 +204,7 @@ void truncate(Oid relid)
 void reshape(const Reshaping &plan, OldRows old_rows)
 {
     lock_exclusively(plan.relid);
-    for (Text column : plan.going)
-        check_unused(plan.relid, column);
+    check_readers(plan);
     const Vector<Oid> consumers = disturbed_consumers(plan);
     for (Oid consumer : consumers) {
         lock_for_change(consumer);
@@ -213,8 +242,7 @@ void install_query(Oid relid, const Query *query, OldRows old_rows)
 bool changes_columns(Oid relid, const Query *query)
 {
     const Reshaping plan = plan_reshaping(relid, query);
-    for (Text column : plan.going)
-        check_unused(relid, column);
+    check_readers(plan);
     return !plan.changes_nothing();
 }
 

@@ -92,13 +92,25 @@ Vector<Text> clauses(const Definition &definition)
     return lines;
 }
 
+// The statistics' count is gone after a crash, and missing on a standby. The planner's is not.
+int64 estimate_rows(Relation table)
+{
+    if (const int64 live = DatumGetInt64(DirectFunctionCall1(
+            pg_stat_get_live_tuples, ObjectIdGetDatum(RelationGetRelid(table)))))
+        return live;
+    BlockNumber pages = 0;
+    double rows = 0;
+    double visible_share = 0;
+    table_relation_estimate_size(table, nullptr, &pages, &rows, &visible_share);
+    return static_cast<int64>(rows);
+}
+
 // Exact for a table that is quick to count, and otherwise the statistics' estimate.
 int64 count_rows(Relation table)
 {
     constexpr BlockNumber few_blocks = 256;
     if (RelationGetNumberOfBlocks(table) > few_blocks)
-        return DatumGetInt64(DirectFunctionCall1(pg_stat_get_live_tuples,
-                                                 ObjectIdGetDatum(RelationGetRelid(table))));
+        return estimate_rows(table);
     int64 rows = 0;
     TupleTableSlot *slot = table_slot_create(table, nullptr);
     TableScanDesc scan = table_beginscan(table, GetActiveSnapshot(), 0, nullptr);

@@ -77,6 +77,18 @@ void return_serverless_share()
     my_share = {};
 }
 
+// Returns when the turn is free, or soon after the check for a deadlock, since another may be.
+void watch_turn(const LOCKTAG &turn)
+{
+    const Setting wait[] = {{"lock_timeout", format("{}", DeadlockTimeout + 100)}};
+    ErrorData *error = try_in_subtransaction([&] {
+        with_settings(wait, [&] { LockAcquire(&turn, ExclusiveLock, false, false); });
+        LockRelease(&turn, ExclusiveLock, false);
+    });
+    if (error && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+        ReThrowError(error);
+}
+
 // A turn is a lock, so that waiting for one shows in pg_locks and takes part in deadlock detection.
 LOCKTAG take_turn(const Warehouse &warehouse, bool for_session = false)
 {
@@ -85,14 +97,19 @@ LOCKTAG take_turn(const Warehouse &warehouse, bool for_session = false)
         SET_LOCKTAG_OBJECT(tag, MyDatabaseId, ForeignServerRelationId, warehouse.oid, number + 1);
         return tag;
     };
-    for (int number = 0; number < warehouse.max_concurrency; number++)
-        if (const LOCKTAG tag = turn(number);
-            LockAcquire(&tag, ExclusiveLock, for_session, true) != LOCKACQUIRE_NOT_AVAIL)
+    for (int attempt = MyProcPid;; attempt++) {
+        for (int number = 0; number < warehouse.max_concurrency; number++)
+            if (const LOCKTAG tag = turn(number);
+                LockAcquire(&tag, ExclusiveLock, for_session, true) != LOCKACQUIRE_NOT_AVAIL)
+                return tag;
+        report_phase("waiting for warehouse");
+        const LOCKTAG tag = turn(attempt % warehouse.max_concurrency);
+        if (warehouse.max_concurrency == 1 || LockTimeout > 0) {
+            LockAcquire(&tag, ExclusiveLock, for_session, false);
             return tag;
-    report_phase("waiting for warehouse");
-    const LOCKTAG tag = turn(MyProcPid % warehouse.max_concurrency);
-    LockAcquire(&tag, ExclusiveLock, for_session, false);
-    return tag;
+        }
+        watch_turn(tag);
+    }
 }
 
 Warehouse open_warehouse(Text name)

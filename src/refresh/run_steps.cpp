@@ -176,6 +176,9 @@ void Run::refresh_step(Step &step)
                                       step.is_named ? request_.reshape : std::nullopt);
                 });
     step.entry.end_time = GetCurrentTimestamp();
+    // The view "tables" takes a large table's rows from the statistics.
+    if (step.entry.outcome.rows_inserted != step.entry.outcome.rows_deleted && !is_scheduled())
+        pgstat_force_next_flush();
     CommandCounterIncrement();
     UpdateActiveSnapshotCommandId();
 }

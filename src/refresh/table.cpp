@@ -181,6 +181,12 @@ RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason,
     return outcome;
 }
 
+void update_result_indexes(const Definition &definition)
+{
+    Program &program = maintain::program_for(definition);
+    with_definition(definition, [&] { maintain::ensure_result_indexes(program, definition); });
+}
+
 void discard_refresh_state(Oid relid)
 {
     maintain::drop_kept_tables(relid);

@@ -36,6 +36,9 @@ TableInputs lock_inputs(const Definition &definition);
 RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason = nullptr,
                              std::optional<Callback<void()>> reshape = std::nullopt);
 
+// Makes the indexes that the next refresh would. The caller has locked out refreshes.
+void update_result_indexes(const Definition &definition);
+
 // Drops the helper tables and log positions of a table that is no longer dynamic, or is gone.
 void discard_refresh_state(Oid relid);
 

@@ -1,6 +1,7 @@
 #include "scheduler/status.h"
 
 #include "capture/activity.h"
+#include "catalog/graph.h"
 #include "pg/spi.h"
 #include "refresh/checks.h"
 #include "refresh/failure_queue.h"
@@ -31,6 +32,8 @@ void assess_table(const Definition &definition)
 
 void warn_of_manual_inputs(const PipelineNode &node)
 {
+    if (is_manual(node.definition.options) || node.definition.options.suspended)
+        return;
     for (Oid relid : node.upstream)
         if (const PipelineNode *input = find_node(relid);
             input && is_manual(input->definition.options))
@@ -63,9 +66,14 @@ void table_changed(Oid relid, bool query_changed)
         reject_as_not_dynamic(relid);
     if (query_changed)
         assess_table(node->definition);
-    if (const Options &options = node->definition.options;
-        !is_manual(options) && !options.suspended)
-        warn_of_manual_inputs(*node);
+    warn_of_manual_inputs(*node);
+}
+
+void table_made_manual(Oid relid)
+{
+    for (Oid consumer : consumers_of(relid))
+        if (const PipelineNode *node = find_node(consumer))
+            warn_of_manual_inputs(*node);
 }
 
 void table_resumed(Oid relid)

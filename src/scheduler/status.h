@@ -20,6 +20,9 @@ void table_changed(Oid relid, bool query_changed);
 // After RESUME: forgets the table's failures, and has it refreshed at once.
 void table_resumed(Oid relid);
 
+// After a table has lost its lag or its scheduler: warns of the scheduled tables that read it.
+void table_made_manual(Oid relid);
+
 // After a definition has come back from a dump.
 void table_restored(Oid relid);
 
