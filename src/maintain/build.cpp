@@ -29,9 +29,7 @@ void build_kept_table(const Program &program, const plan::Stage *stage)
 {
     const Oid relid = create_kept_table(program, stage);
     finish_command();
-    RowTable table(relid, {}, InvalidOid);
-    load_rows(table, query_for(program, stage->input(), stage->input()->columns));
-    table.close();
+    load_table(relid, query_for(program, stage->input(), stage->input()->columns), true);
     finish_command();
     index_kept_table(program, stage, relid);
     finish_command();

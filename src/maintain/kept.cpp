@@ -12,9 +12,6 @@ namespace {
 using plan::Kind;
 using plan::Stage;
 
-// Leaves room for HOT updates.
-constexpr int fill_percent = 85;
-
 Vector<Text> column_names(int count)
 {
     Vector<Text> names;
@@ -70,7 +67,7 @@ void limit_statistics(Oid table, TupleDesc desc)
         steps = lappend(steps, step);
     }
     if (steps)
-        AlterTableInternal(table, steps, false);
+        alter_table_quietly(table, steps);
 }
 
 // A btree can't hold a long value, and a hash index is slow to take many equal ones.
@@ -142,15 +139,13 @@ Oid create_kept_table(const Program &program, const Stage *stage)
 {
     const RowType type = row_type_of(stage->input()->columns);
     TupleDesc desc = type.describe(0, column_names(type.length()));
-    DefElem *fill = makeDefElem(pstrdup("fillfactor"), as_node(makeInteger(fill_percent)), -1);
     Oid table = InvalidOid;
     with_extension_rights([&] {
         table = heap_create_with_catalog(
             plan::kept_table_name(program.relid, stage->kept_number),
             get_namespace_oid(state_schema, false), get_rel_tablespace(program.relid), InvalidOid,
             InvalidOid, InvalidOid, BOOTSTRAP_SUPERUSERID, HEAP_TABLE_AM_OID, desc, NIL,
-            RELKIND_MATVIEW, RELPERSISTENCE_PERMANENT, false, false, ONCOMMIT_NOOP,
-            transformRelOptions(0, list_of(fill), nullptr, nullptr, false, false), false, false,
+            RELKIND_MATVIEW, RELPERSISTENCE_PERMANENT, false, false, ONCOMMIT_NOOP, 0, false, false,
             true, InvalidOid, nullptr);
         CommandCounterIncrement();
         NewRelationCreateToastTable(table, 0);

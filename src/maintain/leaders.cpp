@@ -12,7 +12,7 @@ public:
     {
         for (const plan::SortKey &key : top_->order) {
             const int place = columns.index_of(key.column);
-            order_.add(place, table.type().fields[place], key.op, key.nulls_first);
+            order_.add(place, key.column.collation, key.op, key.nulls_first);
         }
     }
 
@@ -115,7 +115,7 @@ private:
         if (entry.is_stored())
             gone_.push_back(entry);
         else
-            table_.type().free(entry.row);
+            RowType::free(entry.row);
     }
 
     void trim()

@@ -66,7 +66,7 @@ Shape shape_of(const plan::Stage *stage)
 bool can_keep_in_result(const plan::Plan &plan)
 {
     const plan::Stage *root = plan.root();
-    return (root->kind == plan::Kind::Redo || root->kind == plan::Kind::Leaders) &&
+    return root->is_kept() && root->kind != plan::Kind::Clock && root->kind != plan::Kind::Copy &&
            includes(plan.outputs, root->input()->columns);
 }
 

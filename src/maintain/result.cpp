@@ -35,14 +35,44 @@ Query *in_cluster_order(Query *query, const Definition &definition)
     return sorted;
 }
 
-} // namespace
-
-void load_rows(RowTable &table, Query *query)
+WriteCounts write_difference(const Program &program, Query *query)
 {
-    run_once(query, table.is_bare(), [&](Row row) {
-        table.insert(row);
+    report_phase("comparing with the result");
+    RowTable table(program.relid, {}, InvalidOid);
+    ChangeSorter change(table.type(), program.plan.key);
+    run_once(query, true, [&](Row row) {
+        change.add(row, 1);
         report_rows(1);
     });
+    table.scan([&](Row row, const ItemPointerData &location) {
+        change.add(row, -1, &location);
+        return true;
+    });
+    report_phase("writing the result");
+    write_change(change, program.plan.key, table);
+    table.close();
+    return table.counts();
+}
+
+} // namespace
+
+WriteCounts load_table(Oid relid, Query *query, bool will_be_updated)
+{
+    WriteCounts counts;
+    const auto load = [&] {
+        RowTable table(relid, {}, InvalidOid);
+        run_once(query, table.is_bare(), [&](Row row) {
+            table.insert(row);
+            report_rows(1);
+        });
+        table.close();
+        counts = table.counts();
+    };
+    if (will_be_updated)
+        with_spare_room(relid, load);
+    else
+        load();
+    return counts;
 }
 
 bool change_result(Program &program, Callback<void(ChangeSink)> fill, WriteCounts &counts)
@@ -68,31 +98,20 @@ bool change_result(Program &program, Callback<void(ChangeSink)> fill, WriteCount
 
 WriteCounts replace_result(Program &program, const Definition &definition, Query *query)
 {
-    RowTable table(program.relid, {}, InvalidOid);
-    if (table.has_no_pages()) {
+    WriteCounts counts;
+    if (has_no_pages(program.relid)) {
         report_phase("writing the result");
-        load_rows(table, in_cluster_order(query, definition));
+        counts = load_table(program.relid, in_cluster_order(query, definition),
+                            program.is_incremental() && !program.result_keys().empty());
     } else {
-        report_phase("comparing with the result");
-        ChangeSorter change(table.type(), program.plan.key);
-        run_once(query, true, [&](Row row) {
-            change.add(row, 1);
-            report_rows(1);
-        });
-        table.scan([&](Row row, const ItemPointerData &location) {
-            change.add(row, -1, &location);
-            return true;
-        });
-        report_phase("writing the result");
-        write_change(change, program.plan.key, table);
+        counts = write_difference(program, query);
     }
-    table.close();
     finish_command();
 
     report_phase("indexing the result");
     ensure_result_indexes(program, definition);
     finish_command();
-    return table.counts();
+    return counts;
 }
 
 } // namespace dt::maintain

@@ -12,7 +12,7 @@ bool change_result(Program &program, Callback<void(ChangeSink)> fill, WriteCount
 // Makes the result hold the query's rows, writing only those that differ, and indexes it.
 WriteCounts replace_result(Program &program, const Definition &definition, Query *query);
 
-// Inserts the query's rows.
-void load_rows(RowTable &table, Query *query);
+// Inserts the query's rows into an empty table.
+WriteCounts load_table(Oid relid, Query *query, bool will_be_updated);
 
 } // namespace dt::maintain

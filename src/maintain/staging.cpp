@@ -63,9 +63,7 @@ WriteCounts replace_staged(Program &program, const Definition &definition, Query
     report_phase("computing the result");
     program.result_type = in_context(program.context, [&] { return output_type(query); });
     const Oid staging = create_staging_table(definition, program.result_type);
-    RowTable table(staging, {}, InvalidOid);
-    load_rows(table, query);
-    table.close();
+    load_table(staging, query, false);
     finish_command();
 
     report_phase("changing columns");

@@ -90,7 +90,7 @@ public:
         : update_(update), table_(table), type_(table.type()), input_type_(input_type),
           stale_(stale), input_keys_(places_of(stage->keys, inputs))
     {
-        const Columns &kept = stage->input()->columns;
+        const Columns &kept = update.program().kept_columns(stage);
         size_t most_ranks = 0;
         for (const plan::Accumulator &item : stage->accumulators) {
             Counter counter = {item.kind,
@@ -101,12 +101,14 @@ public:
                                places_of(plan::columns_of(item.ranks), inputs),
                                places_of(item.kept_ranks, kept)};
             for (int i = 0; i < item.ranks.length(); i++)
-                counter.order.add(i, input_type.fields[counter.ranks[i]], item.ranks[i].op,
+                counter.order.add(i, item.ranks[i].column.collation, item.ranks[i].op,
                                   item.ranks[i].nulls_first);
             if (counter.input >= 0) {
                 counter.input_type = lookup_type_cache(item.input.type, 0);
                 counter.base_type = getBaseType(item.input.type);
             }
+            if (item.kind == Kind::Count && counter.input < 0)
+                row_count_ = counter.column;
             most_ranks = std::max(most_ranks, item.ranks.size());
             counters_.push_back(counter);
         }
@@ -145,7 +147,7 @@ public:
 
     void finish()
     {
-        const int64 rows = integer(counters_[0].column);
+        const int64 rows = row_count_ < 0 ? 1 : integer(row_count_);
         if (rows < 0)
             return update_.report_damage();
         if (rows == 0 && !input_keys_.empty()) {
@@ -214,9 +216,11 @@ private:
 
     void challenge(Counter &counter, Row row, int64 weight)
     {
-        if (row.nulls[counter.ranks[0]])
-            return;
-        if (weight < 0) {
+        if (row.nulls[counter.ranks[0]]) {
+            // With neither a count nor a winner, nothing says whether this was the last row.
+            if (weight < 0 && row_count_ < 0 && (!old_ || old_->nulls[counter.kept_ranks[0]]))
+                counter.is_lost = true;
+        } else if (weight < 0) {
             counter.is_lost = counter.is_lost || !old_ || contest(counter, row, *old_) <= 0;
         } else if (contest(counter, row, new_) <= 0) {
             counter.is_replaced = true;
@@ -302,7 +306,8 @@ private:
     const RowType &input_type_;
     StaleKeys &stale_;
     Places input_keys_;
-    Vector<Counter> counters_; // the first counts all rows
+    Vector<Counter> counters_;
+    int row_count_ = -1; // the column that counts all rows, if one does
     Row left_ranks_;
     Row right_ranks_;
 

@@ -27,6 +27,16 @@ inline Node *virtual_column_value([[maybe_unused]] Relation table,
     return nullptr;
 }
 
+// From version 18, a NOT NULL constraint may be NOT VALID.
+inline bool has_valid_not_null(TupleDesc table, AttrNumber column)
+{
+#if PG_VERSION_NUM >= 180000
+    return TupleDescCompactAttr(table, column - 1)->attnullability == ATTNULLABLE_VALID;
+#else
+    return TupleDescAttr(table, column - 1)->attnotnull;
+#endif
+}
+
 // A Var for each column of the entry, and a null constant for each that was dropped.
 inline List *entry_columns(RangeTblEntry *entry, int index)
 {

@@ -73,6 +73,7 @@ extern "C" {
 #include <commands/comment.h>
 #include <commands/dbcommands.h>
 #include <commands/defrem.h>
+#include <commands/event_trigger.h>
 #include <commands/extension.h>
 #include <commands/matview.h>
 #include <commands/proclang.h>

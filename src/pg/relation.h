@@ -34,6 +34,14 @@ inline Vector<FormData_pg_attribute> live_columns(Oid relid)
     return columns;
 }
 
+// Runs steps of ALTER TABLE that rewrite nothing, unseen by event triggers.
+inline void alter_table_quietly(Oid relid, List *steps)
+{
+    EventTriggerInhibitCommandCollection();
+    AlterTableInternal(relid, steps, false);
+    EventTriggerUndoInhibitCommandCollection();
+}
+
 inline RangeVar *range_var_of(Oid relid)
 {
     return makeRangeVar(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid), -1);

@@ -73,7 +73,7 @@ public:
             return as("The time of the last refresh", "It is read once for each refresh.");
         case Kind::Totals:
             return as(
-                format("{}{}", stage->accumulators.size() > 1 ? "Totals" : "Counts", by(stage)),
+                format("{}{}", stage->accumulators.all(is_count) ? "Counts" : "Totals", by(stage)),
                 stage->accumulators.any(can_lose)
                     ? "A changed row updates its group, which is read again only if it "
                       "loses the row that gave one of its values."
@@ -99,6 +99,8 @@ public:
     }
 
 private:
+    static bool is_count(const Accumulator &item) { return item.kind == Accumulator::Kind::Count; }
+
     static bool can_lose(const Accumulator &item)
     {
         return item.kind == Accumulator::Kind::Winner || item.kind == Accumulator::Kind::Any;

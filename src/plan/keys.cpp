@@ -1,5 +1,7 @@
 #include "plan/keys.h"
 
+#include "pg/compat_plan.h"
+
 namespace dt::plan {
 namespace {
 
@@ -18,7 +20,8 @@ bool is_plain_unique_index(Relation index, TupleDesc table, Callback<bool(AttrNu
         if (number <= 0 || !is_known(number))
             return false;
         const Form_pg_attribute column = TupleDescAttr(table, number - 1);
-        if (!column->attnotnull || index->rd_indcollation[i] != column->attcollation ||
+        if (!has_valid_not_null(table, number) ||
+            index->rd_indcollation[i] != column->attcollation ||
             index->rd_opfamily[i] !=
                 lookup_type_cache(column->atttypid, TYPECACHE_BTREE_OPFAMILY)->btree_opf)
             return false;
@@ -55,6 +58,34 @@ Columns add_equated(Columns known, const Expressions &conditions, const Columns 
                     known.add(column);
     }
     return known;
+}
+
+// The operands of +, - or * on built-in numbers, or of a cast between them, which never give null.
+const List *arithmetic_operands(const Node *value)
+{
+    const auto are_numbers = [](const List *operands) {
+        return to_vector<Node>(operands).all(
+            [](Node *part) { return TypeCategory(exprType(part)) == TYPCATEGORY_NUMERIC; });
+    };
+    if (const auto *call = as<FuncExpr>(value); IsA(value, FuncExpr))
+        return call->funcid < FirstNormalObjectId && call->funcformat != COERCE_EXPLICIT_CALL &&
+                       call->funcformat != COERCE_SQL_SYNTAX && are_numbers(call->args)
+                   ? call->args
+                   : NIL;
+    const auto *operation = as<OpExpr>(value);
+    if (!IsA(value, OpExpr) || operation->opno >= FirstNormalObjectId ||
+        !are_numbers(operation->args))
+        return NIL;
+    const std::string_view name = get_opname(operation->opno);
+    return name == "+" || name == "-" || name == "*" ? operation->args : NIL;
+}
+
+bool is_declared_not_null(Oid relid, AttrNumber column)
+{
+    Relation table = table_open(relid, AccessShareLock);
+    const bool declared = has_valid_not_null(table->rd_att, column);
+    table_close(table, NoLock);
+    return declared;
 }
 
 class Search {
@@ -154,6 +185,37 @@ Columns find_key(const Stage *stage, const Columns &columns)
         if (const Columns rest = without(key, {key[i]}); is_unique_on(stage, rest))
             key = rest;
     return key;
+}
+
+bool is_never_null(const Stage *stage, Expression value)
+{
+    check_stack_depth();
+    if (IsA(value, Const))
+        return !as<Const>(value)->constisnull;
+    if (const List *operands = arithmetic_operands(value))
+        return to_vector<Node>(operands).all(
+            [&](Node *part) { return is_never_null(stage, part); });
+    const std::optional<Column> column = as_column(value);
+    if (!column)
+        return false;
+
+    switch (stage->kind) {
+    case Kind::Scan:
+        return stage->positions.contains(*column) &&
+               is_declared_not_null(stage->relid, stage->positions.index_of(*column) + 1);
+    case Kind::Project:
+        return is_never_null(stage->input(), substitute(*column, stage->computed));
+    case Kind::Filter:
+    case Kind::Compare:
+    case Kind::Copy:
+    case Kind::Join:
+    case Kind::LeftJoin:
+        if (stage->input()->columns.contains(*column))
+            return is_never_null(stage->input(), *column);
+        return stage->kind == Kind::Join && is_never_null(stage->input(1), *column);
+    default:
+        return false;
+    }
 }
 
 } // namespace dt::plan

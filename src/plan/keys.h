@@ -1,4 +1,4 @@
-// Which columns tell a stage's rows apart.
+// What constraints and the query's shape say of a stage's rows.
 #pragma once
 
 #include "plan/stage.h"
@@ -13,5 +13,8 @@ bool matches_at_most_once(const Stage *stage, const Expressions &conditions);
 
 // A few of the columns that sort and on which the stage is unique, or none.
 Columns find_key(const Stage *stage, const Columns &columns);
+
+// Of a value over the stage's columns. It may say no when unsure.
+bool is_never_null(const Stage *stage, Expression value);
 
 } // namespace dt::plan

@@ -1,6 +1,7 @@
 // Splits aggregates into accumulators, which rows can be added to and taken from, and a final
 // expression that gives exactly what PostgreSQL's own would.
 #include "pg/extension.h"
+#include "plan/keys.h"
 #include "plan/passes.h"
 
 namespace dt::plan {
@@ -93,7 +94,8 @@ class Splitter {
 public:
     explicit Splitter(const Stage *aggregate) : aggregate_(aggregate)
     {
-        add(Accumulator::Kind::Count, expression("count(*)"), {});
+        if (!aggregate->computed.any(is_winner) || !aggregate->keys.all(equal_means_identical))
+            count_rows();
         for (const Column &key : aggregate->keys)
             if (!equal_means_identical(key))
                 add(Accumulator::Kind::Spelling,
@@ -105,6 +107,7 @@ public:
                                    : final_value();
             finals_.push_back({column, value});
         }
+        name_after_outputs();
     }
 
     Stage *finish()
@@ -120,10 +123,41 @@ public:
         base = body->inputs[0] = place_stages(project(base, body->columns_read()));
         Stage *totals = keep(Kind::Totals, body, base);
         totals->accumulators = accumulators_;
-        return project(totals, aggregate_->keys, finals_);
+        return place_stages(
+            project(totals, without(aggregate_->columns, columns_of(finals_)), finals_));
     }
 
 private:
+    // A group that loses its last row loses its winners, and so needs no count to tell.
+    static bool is_winner(const Computed &call)
+    {
+        const Rule rule = rule_for(as<Aggref>(call.value));
+        return rule == Rule::Extreme || rule == Rule::By;
+    }
+
+    // An accumulator that is an output becomes that column. If all do, the result can be the table.
+    void name_after_outputs()
+    {
+        for (const Computed &output : Vector<Computed>(finals_)) {
+            const std::optional<Column> old =
+                IsA(output.value, Param) ? as_column(output.value) : std::nullopt;
+            Computed *kept = old ? std::ranges::find(kept_, *old, &Computed::column) : kept_.end();
+            if (kept == kept_.end() || old->type != output.column.type)
+                continue;
+            kept->column = output.column;
+            finals_.extract([&](const Computed &item) { return item.column == output.column; });
+            for (Computed &item : finals_)
+                item.value = substitute(item.value, {{*old, output.column}});
+            for (Accumulator &item : accumulators_) {
+                for (Column *column : {&item.column, &item.count, &item.scales})
+                    *column = *column == *old ? output.column : *column;
+                std::ranges::replace(item.kept_ranks, *old, output.column);
+            }
+        }
+    }
+
+    Column count_rows() { return add(Accumulator::Kind::Count, expression("count(*)"), {}).column; }
+
     Accumulator &add(Accumulator::Kind kind, Expression call, const Column &input)
     {
         const Column column = intern(kept_, call);
@@ -147,6 +181,8 @@ private:
 
     Column count(const Column &values)
     {
+        if (is_never_null(aggregate_->input(), substitute(values, inputs_)))
+            return count_rows();
         return add(Accumulator::Kind::Count, expression("count($1)", {values}), values).column;
     }
 
@@ -245,8 +281,6 @@ private:
     {
         switch (const Rule rule = rule_for(call_)) {
         case Rule::Count:
-            if (!call_->args && !call_->aggfilter)
-                return accumulators_[0].column;
             return count(filtered(call_->args ? argument(call_, 0) : true_value()));
         case Rule::CountIf:
             return count_if(argument(call_, 0));

@@ -26,58 +26,24 @@ ItemPointerData unpack(Datum packed)
     return location;
 }
 
-// The rows that have one hash. They are all identical, unless two hashes collide.
-class Run {
-public:
-    explicit Run(const RowType &type) : type_(type), context_(make_context("dynamic_table run")) {}
-
-    bool continues_with(Row tagged) const { return !rows_.empty() && tagged.values[Hash] == hash_; }
-
-    void add(Row tagged)
-    {
-        in_context(context_, [&] {
-            hash_ = tagged.values[Hash];
-            const Row row = tagged.from(FirstField);
-            Entry *entry = std::ranges::find_if(
-                rows_, [&](const Entry &known) { return type_.identical(known.row, row); });
-            if (entry == rows_.end()) {
-                rows_.push_back({type_.copy(row)});
-                entry = &rows_.back();
-            }
-            if (pg_add_s64_overflow(entry->weight, DatumGetInt64(tagged.values[Weight]),
-                                    &entry->weight))
-                ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-                        errmsg("too many identical rows"));
-            if (tagged.values[Location])
-                entry->locations.push_back(unpack(tagged.values[Location]));
-        });
+Tuplesortstate *begin_sort(TupleDesc desc, const RowType &type, const Places &keys)
+{
+    Vector<AttrNumber> columns;
+    Vector<Oid> operators;
+    Vector<Oid> collations;
+    for (int place : keys) {
+        const Field &field = type.fields[place];
+        columns.push_back(FirstField + place + 1);
+        operators.push_back(lookup_type_cache(field.type, TYPECACHE_LT_OPR)->lt_opr);
+        collations.push_back(field.grouping_collation());
     }
-
-    void flush(Callback<void(const NetRow &)> visit)
-    {
-        in_context(context_, [&] {
-            for (const Entry &entry : rows_)
-                if (entry.weight != 0)
-                    visit({entry.row, entry.weight, entry.locations});
-        });
-        rows_ = {};
-        MemoryContextReset(context_);
-    }
-
-    void release() { MemoryContextDelete(context_); }
-
-private:
-    struct Entry {
-        Row row;
-        int64 weight = 0;
-        Vector<ItemPointerData> locations;
-    };
-
-    const RowType &type_;
-    MemoryContext context_;
-    Datum hash_ = 0;
-    Vector<Entry> rows_;
-};
+    columns.push_back(Hash + 1);
+    operators.push_back(Int8LessOperator);
+    collations.push_back(InvalidOid);
+    return tuplesort_begin_heap(desc, columns.length(), columns.data(), operators.data(),
+                                collations.data(), make_array<bool>(columns.size()), work_mem,
+                                nullptr, TUPLESORT_NONE);
+}
 
 } // namespace
 
@@ -121,55 +87,77 @@ void ChangeList::publish(QueryEnvironment *environment, Text name) const
 }
 
 ChangeSorter::ChangeSorter(const RowType &type, const Places &keys)
-    : type_(type), desc_(type.describe(FirstField)),
-      slot_(MakeSingleTupleTableSlot(desc_, &TTSOpsVirtual))
+    : type_(type), keys_(keys), context_(CurrentMemoryContext), rows_(type)
 {
-    Vector<AttrNumber> columns;
-    Vector<Oid> operators;
-    Vector<Oid> collations;
-    for (int place : keys) {
-        const Field &field = type.fields[place];
-        columns.push_back(FirstField + place + 1);
-        operators.push_back(lookup_type_cache(field.type, TYPECACHE_LT_OPR)->lt_opr);
-        collations.push_back(field.collation);
-    }
-    columns.push_back(Hash + 1);
-    operators.push_back(Int8LessOperator);
-    collations.push_back(InvalidOid);
-    sort_ = tuplesort_begin_heap(desc_, columns.length(), columns.data(), operators.data(),
-                                 collations.data(), make_array<bool>(columns.size()), work_mem,
-                                 nullptr, TUPLESORT_NONE);
 }
 
 void ChangeSorter::add(Row row, int64 weight, const ItemPointerData *location)
 {
-    ExecClearTuple(slot_);
-    Row tagged = {slot_->tts_values, slot_->tts_isnull};
-    tagged.set(Hash, {UInt64GetDatum(type_.hash(row)), false});
-    tagged.set(Weight, {Int64GetDatum(weight), false});
-    tagged.set(Location, {pack(location), false});
-    std::copy_n(row.values, type_.length(), tagged.values + FirstField);
-    std::copy_n(row.nulls, type_.length(), tagged.nulls + FirstField);
-    tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(slot_));
+    rows_.add(row, type_.hash(row), weight, location);
+    if (rows_.bytes() > std::min(work_mem * size_t{1024}, MaxAllocSize))
+        spill();
+}
+
+void ChangeSorter::spill()
+{
+    if (!sort_)
+        in_context(context_, [&] {
+            slot_ = MakeSingleTupleTableSlot(type_.describe(FirstField), &TTSOpsVirtual);
+            sort_ = begin_sort(slot_->tts_tupleDescriptor, type_, keys_);
+        });
+    rows_.drain(nullptr, [&](const NetRow &net, uint64 hash) {
+        // A sorted row has room for one location.
+        for (size_t i = 0; i < std::max<size_t>(1, net.locations.size()); i++) {
+            ExecClearTuple(slot_);
+            Row tagged = {slot_->tts_values, slot_->tts_isnull};
+            tagged.set(Hash, {UInt64GetDatum(hash), false});
+            tagged.set(Weight, {Int64GetDatum(i == 0 ? net.weight : 0), false});
+            tagged.set(Location,
+                       {pack(net.locations.empty() ? nullptr : &net.locations[i]), false});
+            std::copy_n(net.row.values, type_.length(), tagged.values + FirstField);
+            std::copy_n(net.row.nulls, type_.length(), tagged.nulls + FirstField);
+            tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(slot_));
+        }
+    });
+}
+
+// Identical rows now come together, among others with the same hash.
+void ChangeSorter::finish_spilled(Callback<void(const NetRow &, uint64)> visit)
+{
+    spill();
+    TupleTableSlot *sorted =
+        MakeSingleTupleTableSlot(slot_->tts_tupleDescriptor, &TTSOpsMinimalTuple);
+    tuplesort_performsort(sort_);
+    for (uint64 hash = 0; tuplesort_gettupleslot(sort_, true, false, sorted, nullptr);) {
+        const Row tagged = row_of(sorted);
+        if (std::exchange(hash, DatumGetUInt64(tagged.values[Hash])) !=
+            DatumGetUInt64(tagged.values[Hash]))
+            rows_.drain(nullptr, visit);
+        const ItemPointerData location = unpack(tagged.values[Location]);
+        rows_.add(tagged.from(FirstField), hash, DatumGetInt64(tagged.values[Weight]),
+                  tagged.values[Location] ? &location : nullptr);
+    }
+    rows_.drain(nullptr, visit);
+    ExecDropSingleTupleTableSlot(sorted);
+    ExecDropSingleTupleTableSlot(slot_);
+    tuplesort_end(sort_);
 }
 
 void ChangeSorter::finish(Callback<void(const NetRow &)> visit)
 {
-    TupleTableSlot *sorted = MakeSingleTupleTableSlot(desc_, &TTSOpsMinimalTuple);
-    Run run(type_);
-    tuplesort_performsort(sort_);
-    while (tuplesort_gettupleslot(sort_, true, false, sorted, nullptr)) {
-        CHECK_FOR_INTERRUPTS();
-        const Row tagged = row_of(sorted);
-        if (!run.continues_with(tagged))
-            run.flush(visit);
-        run.add(tagged);
+    MemoryContext scratch = make_context("dynamic_table row");
+    const auto visit_one = [&](const NetRow &net, uint64) {
+        in_context(scratch, [&] { visit(net); });
+        MemoryContextReset(scratch);
+    };
+    if (sort_) {
+        finish_spilled(visit_one);
+    } else {
+        const RowOrder order(type_, keys_);
+        rows_.drain(keys_.empty() ? nullptr : &order, visit_one);
     }
-    run.flush(visit);
-    run.release();
-    ExecDropSingleTupleTableSlot(sorted);
-    ExecDropSingleTupleTableSlot(slot_);
-    tuplesort_end(sort_);
+    rows_.release();
+    MemoryContextDelete(scratch);
 }
 
 void for_each_group(ChangeSorter &change, const RowType &type, const Places &keys,

@@ -1,7 +1,7 @@
 // A change to a relation is a bag of rows with signed weights. Both of these spill to disk.
 #pragma once
 
-#include "rows/row.h"
+#include "rows/net_table.h"
 
 namespace dt {
 
@@ -28,13 +28,6 @@ private:
     Row buffer_;
 };
 
-// A row of a change in which no other is identical, and whose weight is not 0.
-struct NetRow {
-    Row row;
-    int64 weight;
-    std::span<const ItemPointerData> locations; // all that were given with it
-};
-
 // Sums the weights of identical rows, and sorts them by some columns.
 class ChangeSorter {
 public:
@@ -46,10 +39,17 @@ public:
     void finish(Callback<void(const NetRow &)> visit);
 
 private:
+    void spill();
+    void finish_spilled(Callback<void(const NetRow &, uint64)> visit);
+
     const RowType &type_;
-    TupleDesc desc_;
-    TupleTableSlot *slot_;
-    Tuplesortstate *sort_;
+    Places keys_;
+    MemoryContext context_;
+    NetTable rows_;
+
+    // Once the rows have outgrown memory:
+    TupleTableSlot *slot_ = nullptr;
+    Tuplesortstate *sort_ = nullptr;
 };
 
 // Finishes a change that is sorted by the keys, a group at a time. What begin and end allocate, and

@@ -57,6 +57,17 @@ void append_records(StringInfo out, Datum value)
         element.append_image(out, item);
 }
 
+bool same_bytes(varlena *left, varlena *right)
+{
+    const auto is_plain = [](varlena *value) {
+        return !VARATT_IS_EXTERNAL(value) && !VARATT_IS_COMPRESSED(value);
+    };
+    if (!is_plain(left) || !is_plain(right))
+        return datum_image_eq(PointerGetDatum(left), PointerGetDatum(right), false, -1);
+    return std::string_view(VARDATA_ANY(left), VARSIZE_ANY_EXHDR(left)) ==
+           std::string_view(VARDATA_ANY(right), VARSIZE_ANY_EXHDR(right));
+}
+
 StringInfo image_of(std::span<const Field> fields, Row row)
 {
     StringInfo image = empty_buffer(0);
@@ -87,6 +98,14 @@ Field::Field(Oid type, int32 typmod, Oid collation)
         const Oid element = get_base_element_type(type);
         has_rows = type_is_rowtype(OidIsValid(element) ? element : type);
     }
+}
+
+Oid Field::grouping_collation() const
+{
+    const bool is_plain_text = type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+    return is_plain_text && OidIsValid(collation) && get_collation_isdeterministic(collation)
+               ? C_COLLATION_OID
+               : collation;
 }
 
 NullableDatum Field::copy(NullableDatum value) const
@@ -128,8 +147,11 @@ bool Field::identical(NullableDatum left, NullableDatum right) const
         return left.isnull == right.isnull;
     if (left.value == right.value)
         return true;
+    if (by_value && length == sizeof(Datum))
+        return false;
     if (length == -1 && !has_rows)
-        return datum_image_eq(left.value, right.value, false, -1);
+        return same_bytes(as<varlena>(DatumGetPointer(left.value)),
+                          as<varlena>(DatumGetPointer(right.value)));
     StringInfo first = empty_buffer(0);
     StringInfo second = empty_buffer(1);
     append_image(first, left);
@@ -143,20 +165,37 @@ int32 image_hash(std::span<const Field> fields, Row row)
     return static_cast<int32>(hash_bytes(as<unsigned char>(image->data), image->len));
 }
 
+// In one piece of memory.
 Row RowType::copy(Row row) const
 {
-    Row copied = make_row(length());
+    const auto size_of = [&](int i) -> size_t {
+        if (row.nulls[i] || fields[i].by_value)
+            return 0;
+        void *value = DatumGetPointer(row.values[i]);
+        if (fields[i].length != -1)
+            return datumGetSize(row.values[i], false, fields[i].length);
+        return VARATT_IS_EXTERNAL_EXPANDED(value) ? EOH_get_flat_size(DatumGetEOHP(row.values[i]))
+                                                  : VARSIZE_ANY(value);
+    };
+    const size_t header = MAXALIGN((sizeof(Datum) + sizeof(bool)) * length());
+    size_t total = header;
     for (int i = 0; i < length(); i++)
-        copied.set(i, fields[i].copy(row[i]));
-    return copied;
-}
+        total += MAXALIGN(size_of(i));
 
-void RowType::free(Row copied) const
-{
-    for (int i = 0; i < length(); i++)
-        if (!copied.nulls[i] && !fields[i].by_value)
-            pfree(DatumGetPointer(copied.values[i]));
-    pfree(copied.values);
+    char *memory = as<char>(palloc_extended(total, MCXT_ALLOC_HUGE));
+    Row copied = {as<Datum>(memory), as<bool>(memory + sizeof(Datum) * length())};
+    char *next = memory + header;
+    for (int i = 0; i < length(); i++) {
+        const size_t size = size_of(i);
+        copied.set(i, {size ? PointerGetDatum(next) : row.values[i], row.nulls[i]});
+        if (size && fields[i].length == -1 &&
+            VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(row.values[i])))
+            EOH_flatten_into(DatumGetEOHP(row.values[i]), next, size);
+        else if (size)
+            std::memcpy(next, DatumGetPointer(row.values[i]), size);
+        next += MAXALIGN(size);
+    }
+    return copied;
 }
 
 bool RowType::identical(Row left, Row right) const
@@ -199,15 +238,16 @@ RowOrder::RowOrder(const RowType &type, const Places &places)
 {
     for (int place : places) {
         const Field &field = type.fields[place];
-        add(place, field, lookup_type_cache(field.type, TYPECACHE_LT_OPR)->lt_opr, false);
+        add(place, field.grouping_collation(),
+            lookup_type_cache(field.type, TYPECACHE_LT_OPR)->lt_opr, false);
     }
 }
 
-void RowOrder::add(int place, const Field &field, Oid op, bool nulls_first)
+void RowOrder::add(int place, Oid collation, Oid op, bool nulls_first)
 {
     SortSupport support = make<SortSupportData>();
     support->ssup_cxt = CurrentMemoryContext;
-    support->ssup_collation = field.collation;
+    support->ssup_collation = collation;
     support->ssup_nulls_first = nulls_first;
     PrepareSortSupportFromOrderingOp(op, support);
     keys_.push_back({place, support});

@@ -41,6 +41,9 @@ struct Field {
     void append_image(StringInfo out, NullableDatum value) const;
     bool identical(NullableDatum left, NullableDatum right) const;
 
+    // One under which the same values are equal, and which is quick to compare by.
+    Oid grouping_collation() const;
+
     Oid type;
     int32 typmod;
     Oid collation;
@@ -57,7 +60,7 @@ struct RowType {
 
     int length() const { return fields.length(); }
     Row copy(Row row) const;
-    void free(Row copied) const;
+    static void free(Row copied) { pfree(copied.values); }
     bool identical(Row left, Row right) const;
     uint64 hash(Row row) const;
 
@@ -72,10 +75,10 @@ class RowOrder {
 public:
     RowOrder() = default;
 
-    // Ascending, in the order that GROUP BY uses.
+    // Some order in which rows tie only if GROUP BY takes them as equal in these columns.
     RowOrder(const RowType &type, const Places &places);
 
-    void add(int place, const Field &field, Oid op, bool nulls_first);
+    void add(int place, Oid collation, Oid op, bool nulls_first);
     int compare(Row left, Row right) const;
 
 private:

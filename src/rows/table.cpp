@@ -2,10 +2,13 @@
 
 #include "capture/writer.h"
 #include "pg/compat_rows.h"
+#include "pg/relation.h"
+#include "pg/scope.h"
 
 namespace dt {
 namespace {
 
+constexpr int load_percent = 82;
 constexpr int most_bulk_rows = 500;
 constexpr size_t most_bulk_bytes = 1 << 16;
 
@@ -35,6 +38,33 @@ void finish_command()
     UpdateActiveSnapshotCommandId();
 }
 
+void with_spare_room(Oid relid, Callback<void()> body)
+{
+    const auto alter = [&](AlterTableType step, Node *value) {
+        AlterTableCmd *command = makeNode(AlterTableCmd);
+        command->subtype = step;
+        command->def = as_node(list_of(makeDefElem(pstrdup("fillfactor"), value, -1)));
+        with_extension_rights([&] { alter_table_quietly(relid, list_of(command)); });
+        finish_command();
+    };
+    Relation table = table_open(relid, RowExclusiveLock);
+    const bool is_packed = table->rd_rel->relam == HEAP_TABLE_AM_OID && !table->rd_options;
+    table_close(table, NoLock);
+    if (is_packed)
+        alter(AT_SetRelOptions, as_node(makeInteger(load_percent)));
+    body();
+    if (is_packed)
+        alter(AT_ResetRelOptions, nullptr);
+}
+
+bool has_no_pages(Oid relid)
+{
+    Relation table = table_open(relid, AccessShareLock);
+    const bool is_empty = RelationGetNumberOfBlocks(table) == 0;
+    table_close(table, NoLock);
+    return is_empty;
+}
+
 RowTable::RowTable(Oid relid, const Places &keys, Oid index)
     : context_(CurrentMemoryContext), table_(table_open(relid, RowExclusiveLock)),
       type_(row_type_of(table_->rd_att)), keys_(keys), index_id_(index),
@@ -55,7 +85,7 @@ RowTable::RowTable(Oid relid, const Places &keys, Oid index)
     ExecOpenIndices(target_, false);
     is_bare_ = target_->ri_NumIndices == 0 && !table_->rd_att->constr && !is_captured_;
     // Older snapshots have lost the rows that were here, and must not find the table empty.
-    if (has_new_storage(table_) && has_no_pages())
+    if (has_new_storage(table_) && has_no_pages(relid))
         insert_options_ = TABLE_INSERT_FROZEN;
     if (const std::optional<Places> columns = constrained_columns(target_, attributes_)) {
         unique_columns_ = *columns;

@@ -11,6 +11,12 @@ namespace dt {
 // Makes this transaction's writes so far visible to the active snapshot.
 void finish_command();
 
+// Has a table with no fillfactor of its own leave room for HOT updates in the pages that body
+// fills. With a lasting fillfactor, PostgreSQL would prune a page after every update of it.
+void with_spare_room(Oid relid, Callback<void()> body);
+
+bool has_no_pages(Oid relid);
+
 struct WriteCounts {
     int64 inserted = 0;
     int64 updated = 0;
@@ -30,7 +36,6 @@ public:
     const RowType &type() const { return type_; }
     const Places &keys() const { return keys_; }
     const WriteCounts &counts() const { return counts_; }
-    bool has_no_pages() const { return RelationGetNumberOfBlocks(table_) == 0; }
 
     // From now on, what happens to these columns goes into the list too.
     void report_to(ChangeList *list, const Places &columns);
