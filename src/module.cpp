@@ -5,6 +5,7 @@
 #include "commands/unfilled.h"
 #include "commands/utility.h"
 #include "monitor/reads.h"
+#include "pg/failure_point.h"
 #include "scheduler/settings.h"
 #include "streams/consumption.h"
 #include "syntax/parse.h"
@@ -26,5 +27,6 @@ void _PG_init(void)
     dt::init_streams();
     dt::init_scheduler();
     dt::init_reads();
+    dt::init_failure_points();
     MarkGUCPrefixReserved("dynamic_table");
 }

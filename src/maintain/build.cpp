@@ -4,6 +4,7 @@
 #include "maintain/kept.h"
 #include "maintain/result.h"
 #include "maintain/staging.h"
+#include "pg/failure_point.h"
 #include "plan/sql.h"
 #include "refresh/progress.h"
 
@@ -23,6 +24,7 @@ void start_afresh(Program &program)
     program.kept_tables.clear();
     drop_kept_tables(program.relid);
     finish_command();
+    reach(FailurePoint::HelpersDropped);
 }
 
 void build_kept_table(const Program &program, const plan::Stage *stage)
@@ -33,6 +35,7 @@ void build_kept_table(const Program &program, const plan::Stage *stage)
     finish_command();
     index_kept_table(program, stage, relid);
     finish_command();
+    reach(FailurePoint::HelperBuilt);
 }
 
 WriteCounts write(Program &program, const Definition &definition, Query *query, Reshape reshape)

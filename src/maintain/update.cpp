@@ -3,6 +3,7 @@
 #include "capture/consumer.h"
 #include "maintain/kept.h"
 #include "maintain/result.h"
+#include "pg/failure_point.h"
 
 namespace dt::maintain {
 namespace {
@@ -167,6 +168,7 @@ void Update::mend(const Stage *stage, Callback<void(RowTable &)> body)
         result_counts_ = table.counts();
     if (reports)
         publish(stage);
+    reach(FailurePoint::HelperWritten);
 }
 
 void Update::write(ChangeSorter &change, const Places &pairing, RowTable &table)
@@ -188,6 +190,7 @@ void Update::run_stage(const Stage *stage, const Vector<int64> &changes)
                     [&](const Datum *values, const bool *nulls, int weight) {
                         sink({const_cast<Datum *>(values), const_cast<bool *>(nulls)}, weight);
                     });
+                reach(FailurePoint::ChangesRead);
             });
         return;
     }

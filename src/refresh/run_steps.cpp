@@ -2,6 +2,7 @@
 
 #include "capture/activity.h"
 #include "capture/consumer.h"
+#include "pg/failure_point.h"
 #include "refresh/budget.h"
 #include "refresh/build_record.h"
 #include "refresh/checks.h"
@@ -125,6 +126,7 @@ void Run::prepare()
             return node && !(node->upstream == step.node->upstream);
         });
     }
+    reach(FailurePoint::Locked);
     current_ = nullptr;
 }
 
@@ -223,8 +225,10 @@ void Run::refresh(const Vector<Oid> &always_recorded)
     for (Step &step : steps_) {
         turn_to(step, "starting");
         step.entry.data_timestamp = instant;
+        reach(FailurePoint::SnapshotTaken);
         refresh_step(step);
         record_step(step, !is_scheduled() || always_recorded.contains(step.relid()));
+        reach(FailurePoint::Recorded);
     }
     current_ = nullptr;
     if (request_.afterwards)

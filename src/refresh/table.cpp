@@ -7,6 +7,7 @@
 #include "maintain/kept.h"
 #include "maintain/update.h"
 #include "pg/compat_commands.h"
+#include "pg/failure_point.h"
 #include "pg/relation.h"
 #include "refresh/choice.h"
 #include "refresh/progress.h"
@@ -108,7 +109,7 @@ private:
             return;
         outcome_.action = RefreshAction::Incremental;
         outcome_.changes_read = changes;
-        mark_consumed(definition_.relid, sources_);
+        move_cursors();
         if (learn_change_cost(record_, changes, GetCurrentTimestamp() - start))
             save_build_record(record_);
     }
@@ -119,7 +120,7 @@ private:
         outcome_.action = action;
         outcome_.reason = reason;
         // This also checks that the snapshot can read the sources, which is best known early.
-        mark_consumed(definition_.relid, sources_);
+        move_cursors();
         finish_command();
         WriteCounts counts;
         Text failure =
@@ -137,6 +138,13 @@ private:
         record_.input_bytes = stored_bytes(program_.plan.assessment.relations);
         record_.recompute_cost = static_cast<double>(GetCurrentTimestamp() - start);
         save_build_record(record_);
+    }
+
+    void move_cursors()
+    {
+        reach(FailurePoint::ResultWritten);
+        mark_consumed(definition_.relid, sources_);
+        reach(FailurePoint::CursorMoved);
     }
 
     void count(const WriteCounts &counts)
