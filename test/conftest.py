@@ -32,3 +32,17 @@ def make_cluster():
                 private.start()
             return private
         yield make
+
+
+@pytest.fixture(scope="module")
+def module_database(cluster):
+    with cluster.scratch_database() as database:
+        yield database
+
+
+@pytest.fixture
+def quick_db(module_database):
+    """Like `db`, but the file's tests share the database, and each gets a new schema `public`."""
+    module_database.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    with module_database.connect() as connection:
+        yield connection

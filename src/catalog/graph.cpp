@@ -7,6 +7,8 @@
 namespace dt {
 namespace {
 
+constexpr int most_pipeline_depth = 200;
+
 bool is_view(Oid relid)
 {
     return get_rel_relkind(relid) == RELKIND_VIEW;
@@ -27,6 +29,30 @@ Vector<Oid> sorted_without_views(Vector<Oid> relations)
     std::sort(relations.begin(), relations.end());
     return relations;
 }
+
+// Measures the longest chains of dynamic tables in one direction, looking at each table once.
+struct Chains {
+    Vector<Oid> (*neighbours)(Oid relid);
+    Vector<Oid> seen;
+    Vector<int> lengths;
+
+    int longest_from(const Vector<Oid> &relations)
+    {
+        check_stack_depth();
+        CHECK_FOR_INTERRUPTS();
+        int longest = 0;
+        for (Oid relid : relations.filter(is_dynamic_table)) {
+            if (!seen.contains(relid)) {
+                seen.push_back(relid);
+                lengths.push_back(0);
+                const int length = 1 + longest_from(neighbours(relid));
+                lengths[seen.index_of(relid)] = length;
+            }
+            longest = std::max(longest, lengths[seen.index_of(relid)]);
+        }
+        return longest;
+    }
+};
 
 } // namespace
 
@@ -102,6 +128,18 @@ void check_no_cycle(Oid relid, const Query *query)
             upstream.add(input);
         }
     }
+}
+
+void check_pipeline_depth(Oid relid, const Query *query)
+{
+    const int above = Chains{input_relations}.longest_from(relations_read(query));
+    const int below =
+        OidIsValid(relid) ? Chains{consumers_of}.longest_from(consumers_of(relid)) : 0;
+    if (above + 1 + below > most_pipeline_depth)
+        ereport(
+            ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+            errmsg("a pipeline cannot be more than %d dynamic tables deep", most_pipeline_depth),
+            errhint("Merge some of its steps into one query, or make them views."));
 }
 
 } // namespace dt

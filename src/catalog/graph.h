@@ -33,4 +33,8 @@ Vector<ColumnUse> columns_used(Oid relid);
 // Fails if the dynamic table, given this query, would come to read itself.
 void check_no_cycle(Oid relid, const Query *query);
 
+// Fails if the dynamic table, given this query, would be in a chain of too many. There must be no
+// cycle. relid is InvalidOid for a new table.
+void check_pipeline_depth(Oid relid, const Query *query);
+
 } // namespace dt

@@ -7,6 +7,8 @@
 #include "catalog/guard.h"
 #include "catalog/query.h"
 #include "commands/context.h"
+#include "commands/helper_tables.h"
+#include "maintain/kept.h"
 #include "pg/compat_commands.h"
 #include "pg/relation.h"
 #include "refresh/table.h"
@@ -17,7 +19,7 @@ namespace {
 
 struct Loss {
     Oid relid;
-    Text query; // deparsed, if the rule was lost; null if the guard was
+    Text query; // deparsed, if the rule was lost; null if the guard or a helper's column was
 };
 
 // In the transaction's memory. A rollback to a savepoint leaves notes that are no longer true.
@@ -64,6 +66,8 @@ void release_table(Oid relid)
 
 void act_on(const Loss &loss)
 {
+    if (maintain::is_kept_table(loss.relid))
+        return drop_helper_tables(loss.relid);
     if (!loss.query)
         return release_table(loss.relid);
     if (!relation_exists(loss.relid) || !is_dynamic_table(loss.relid) ||
@@ -142,9 +146,12 @@ void detach_dynamic_table(Oid relid)
     release_table(relid);
 }
 
-void note_drop(Oid catalog, Oid object)
+void note_drop(Oid catalog, Oid object, int column)
 {
-    if (catalog == TriggerRelationId) {
+    if (catalog == RelationRelationId) {
+        if (column && maintain::is_kept_table(object))
+            note_loss(object, nullptr);
+    } else if (catalog == TriggerRelationId) {
         const auto *trigger =
             catalog_row<FormData_pg_trigger>(catalog, Anum_pg_trigger_oid, object);
         if (trigger && same_text(NameStr(trigger->tgname), guard_name))

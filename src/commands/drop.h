@@ -12,7 +12,7 @@ void drop_dynamic_tables(const syntax::Drop &command);
 void detach_dynamic_table(Oid relid);
 
 // For the object access hook: remembers a guard or a query's rule that is about to be dropped.
-void note_drop(Oid catalog, Oid object);
+void note_drop(Oid catalog, Oid object, int column);
 
 // After any statement, forgets the tables whose guard it dropped, and shelves the queries whose
 // rule it dropped.

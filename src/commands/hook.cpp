@@ -3,6 +3,7 @@
 #include "commands/drop.h"
 #include "commands/foreign_object.h"
 #include "commands/grant.h"
+#include "commands/helper_tables.h"
 #include "commands/protect.h"
 #include "commands/rename.h"
 #include "commands/restore.h"
@@ -16,9 +17,9 @@ namespace {
 
 // From the outermost to the innermost.
 constexpr UtilityHandler handlers[] = {
-    run_carried_statement, run_stock_forms,        restore_from_dump, protect_results,
-    follow_drops,          follow_renames,         follow_roles,      follow_stream_sources,
-    follow_sources,        follow_foreign_objects,
+    run_carried_statement, run_stock_forms, restore_from_dump,      protect_results,
+    spare_helper_tables,   follow_drops,    follow_renames,         follow_roles,
+    follow_stream_sources, follow_sources,  follow_foreign_objects,
 };
 
 bool preloaded = false;
@@ -45,6 +46,8 @@ void process_utility(PlannedStmt *planned, Text source, bool read_only_tree,
         utility.run_stock();
     else
         run_handlers(handlers, utility);
+    if (IsBinaryUpgrade)
+        adopt_upgraded_helper_table(utility);
 }
 
 void access_object(ObjectAccessType access, Oid catalog, Oid object, int column, void *argument)
@@ -54,7 +57,7 @@ void access_object(ObjectAccessType access, Oid catalog, Oid object, int column,
     if (IsBinaryUpgrade)
         return;
     if (access == OAT_DROP)
-        note_drop(catalog, object);
+        note_drop(catalog, object, column);
     else if (access == OAT_POST_CREATE && catalog == ConstraintRelationId)
         check_new_constraint(object);
     else if (access == OAT_POST_ALTER && catalog == InheritsRelationId)
@@ -108,8 +111,9 @@ void run_unchecked(Text sql)
 void install_utility_hook()
 {
     preloaded = process_shared_preload_libraries_in_progress;
-    if (!preloaded)
+    if (!preloaded && !IsBinaryUpgrade)
         return;
+    hide_helper_tables();
     next_utility_hook = std::exchange(ProcessUtility_hook, process_utility);
     next_access_hook = std::exchange(object_access_hook, access_object);
 }

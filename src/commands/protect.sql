@@ -20,3 +20,25 @@ BEGIN
         $sql$, state);
     END LOOP;
 END $$;
+
+-- Row security with no policy hides the rows from pg_read_all_data: logs and error messages hold
+-- values that the sources' policies may hide. Default privileges must not reach these tables either.
+DO $$
+DECLARE
+    state regclass;
+    grantee text;
+BEGIN
+    FOR state IN SELECT oid FROM pg_class
+                 WHERE relnamespace = 'dynamic_table_state'::regnamespace AND relkind = 'r'
+    LOOP
+        EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', state);
+    END LOOP;
+    FOR state, grantee IN
+        SELECT DISTINCT c.oid, coalesce(nullif(a.grantee, 0)::regrole::text, 'PUBLIC')
+        FROM pg_class c, aclexplode(c.relacl) a
+        WHERE c.relnamespace = 'dynamic_table_state'::regnamespace AND c.relkind IN ('r', 'S')
+          AND a.grantee <> c.relowner
+    LOOP
+        EXECUTE format('REVOKE ALL ON %s FROM %s', state, grantee);
+    END LOOP;
+END $$;

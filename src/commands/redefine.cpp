@@ -70,6 +70,7 @@ Proposal make_proposal(const Declaration &declaration, const syntax::Fragment &q
     check_outputs(analysed);
     if (OidIsValid(definition.relid))
         check_no_cycle(definition.relid, analysed);
+    check_pipeline_depth(definition.relid, analysed);
     const Assessment assessment = check_query(definition, analysed);
     check_lag(definition, analysed);
     return {declaration, analysed, assessment};

@@ -3,6 +3,7 @@
 #include "capture/activity.h"
 #include "capture/alteration.h"
 #include "catalog/graph.h"
+#include "catalog/query.h"
 #include "commands/context.h"
 #include "commands/source_ddl_columns.h"
 #include "commands/source_ddl_text.h"
@@ -183,8 +184,13 @@ void replace_view(const ViewStmt *statement, const Utility &utility, Proceed pro
     const Oid view = RangeVarGetRelid(statement->view, NoLock, true);
     proceed(utility);
     CommandCounterIncrement();
-    if (OidIsValid(view))
-        expand_stars(star_readers(view));
+    if (!OidIsValid(view))
+        return;
+    for (Oid consumer : consumers_of(view)) {
+        check_no_cycle(consumer, stored_query(consumer));
+        check_pipeline_depth(consumer, stored_query(consumer));
+    }
+    expand_stars(star_readers(view));
 }
 
 void keeping_texts(const Vector<Oid> &tables, Callback<void()> change)

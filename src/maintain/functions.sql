@@ -19,3 +19,7 @@ CREATE AGGREGATE dynamic_table_state.count_scales(numeric) (
     SFUNC = dynamic_table_state.count_scales_step,
     COMBINEFUNC = dynamic_table_state.count_scales_combine,
     PARALLEL = SAFE);
+
+-- The condition in a helper table's query. Only a server that has not preloaded the library runs it.
+CREATE FUNCTION dynamic_table_state.refuse_refresh() RETURNS boolean LANGUAGE c
+    AS 'MODULE_PATHNAME', 'dt_require_preloaded';

@@ -35,7 +35,9 @@ Query *query_of_nothing(TupleDesc desc)
     Query *query = makeNode(Query);
     query->commandType = CMD_SELECT;
     query->canSetTag = true;
-    query->jointree = makeFromExpr(NIL, makeBoolConst(false, false));
+    FuncExpr *refusal = makeFuncExpr(find_function(state_schema, "refuse_refresh"), BOOLOID, NIL,
+                                     InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+    query->jointree = makeFromExpr(NIL, as_node(refusal));
     for (int i = 0; i < desc->natts; i++) {
         const Form_pg_attribute column = TupleDescAttr(desc, i);
         Const *value = makeNullConst(column->atttypid, column->atttypmod, column->attcollation);
@@ -127,11 +129,20 @@ bool has_columns(Oid table, const plan::Columns &columns)
 
 } // namespace
 
-void forget_rule_dependencies(Oid table)
+void loosen_dependencies(Oid table)
 {
     const Oid rule = get_rewrite_oid(table, ViewSelectRuleName, false);
-    for (Oid catalog : {TypeRelationId, CollationRelationId})
+    for (Oid catalog : {TypeRelationId, CollationRelationId}) {
         deleteDependencyRecordsForClass(RewriteRelationId, rule, catalog, DEPENDENCY_NORMAL);
+        deleteDependencyRecordsForClass(RelationRelationId, table, catalog, DEPENDENCY_NORMAL);
+    }
+    for (const FormData_pg_attribute &column : live_columns(table)) {
+        const ObjectAddress address = {RelationRelationId, table, column.attnum};
+        for (const ObjectAddress &needed : {ObjectAddress{TypeRelationId, column.atttypid},
+                                            {CollationRelationId, column.attcollation}})
+            if (OidIsValid(needed.objectId))
+                recordDependencyOn(&address, &needed, DEPENDENCY_AUTO);
+    }
     CommandCounterIncrement();
 }
 
@@ -151,7 +162,7 @@ Oid create_kept_table(const Program &program, const Stage *stage)
         NewRelationCreateToastTable(table, 0);
         StoreViewQuery(table, query_of_nothing(desc), false);
         CommandCounterIncrement();
-        forget_rule_dependencies(table);
+        loosen_dependencies(table);
         limit_statistics(table, desc);
 
         const ObjectAddress member = {RelationRelationId, table, 0};
@@ -200,6 +211,7 @@ bool find_kept_tables(Program &program)
         const Oid table =
             find_state_relation(plan::kept_table_name(program.relid, stage->kept_number));
         if (!OidIsValid(table) || !has_columns(table, stage->input()->columns) ||
+            !is_filled(table) ||
             (has_key_index(stage) && !OidIsValid(kept_index(program, stage)))) {
             program.kept_tables.clear();
             return false;
@@ -236,6 +248,11 @@ bool is_kept_table(Oid table)
     return get_rel_relkind(table) == RELKIND_MATVIEW &&
            get_rel_namespace(table) == get_namespace_oid(state_schema, true) &&
            OidIsValid(getExtensionOfObject(RelationRelationId, table));
+}
+
+Oid keeper_of(Oid table)
+{
+    return is_kept_table(table) ? atooid(std::strchr(get_rel_name(table), '_') + 1) : InvalidOid;
 }
 
 } // namespace dt::maintain

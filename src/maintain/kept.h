@@ -23,8 +23,12 @@ Oid kept_index(const Program &program, const plan::Stage *stage);
 void drop_kept_tables(Oid relid);
 bool is_kept_table(Oid table);
 
-// A kept table's rule is never run. If it depended on a type, dropping that with CASCADE would take
-// the table, and with it the extension.
-void forget_rule_dependencies(Oid table);
+// The dynamic table that it is kept for, or InvalidOid if it is no kept table.
+Oid keeper_of(Oid table);
+
+// Lets a type or collation be dropped as if the table were not there: its columns go silently, and
+// the caller of that DROP must then drop the table. If the rule depended on a type, CASCADE would
+// take the table, and with it the extension.
+void loosen_dependencies(Oid table);
 
 } // namespace dt::maintain

@@ -41,13 +41,13 @@ void retire(Program *program)
     programs.pop_back();
 }
 
-// Returns the relations with their partitions.
+// Returns the relations with their partitions and children.
 Vector<Oid> lock_relations(const Vector<Oid> &relations)
 {
     Vector<Oid> all;
     for (Oid relid : relations) {
         LockRelationOid(relid, AccessShareLock);
-        if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+        if (has_subclass(relid))
             all.append(each<Oid>(find_all_inheritors(relid, AccessShareLock, nullptr)));
         else
             all.push_back(relid);

@@ -78,7 +78,7 @@ bool has_guard(Oid relid)
     return found;
 }
 
-void note_read(Oid relid)
+void note_read(Oid relid, Oid)
 {
     if (relid < FirstNormalObjectId || IsParallelWorker() || is_refreshing() || !has_guard(relid))
         return;

@@ -5,9 +5,9 @@
 
 namespace dt {
 
-// Has on_read called for each relation that a statement may and will read, COPY included. The
-// relation is locked, unless this is a parallel worker.
-template <void on_read(Oid relid)>
+// Has on_read called for each relation that a statement may and will read, COPY included, with the
+// role whose rights count. The relation is locked, unless this is a parallel worker.
+template <void on_read(Oid relid, Oid role)>
 void install_read_hook()
 {
     static ExecutorCheckPerms_hook_type next_hook;
@@ -22,7 +22,7 @@ void install_read_hook()
 #endif
         for (const Entry *entry : each<Entry>(allowed ? entries : NIL))
             if (entry->requiredPerms & ACL_SELECT)
-                on_read(entry->relid);
+                on_read(entry->relid, entry->checkAsUser ? entry->checkAsUser : GetUserId());
         return allowed;
     };
     next_hook = std::exchange(ExecutorCheckPerms_hook, hook);
