@@ -5,6 +5,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+
+from support.cluster import Cluster
+from support.database import Database
+
+# One of each kind, for the scenarios that would take too long with all of the shop's queries.
+FOUR_QUERIES = "daily_totals|customer_totals|orders_enriched|latest_order"
 
 
 @dataclass(frozen=True)
@@ -14,8 +21,9 @@ class Options:
     rounds: int
     only: str
 
-    def chosen(self, queries: Mapping[str, str]) -> dict[str, str]:
-        chosen = {name: query for name, query in queries.items() if re.search(self.only, name)}
+    def chosen(self, queries: Mapping[str, str], usual: str = "") -> dict[str, str]:
+        pattern = self.only or usual
+        chosen = {name: query for name, query in queries.items() if re.search(pattern, name)}
         if not chosen:
             raise SystemExit(f"--only matches none of {', '.join(queries)}")
         return chosen
@@ -47,3 +55,29 @@ def print_table(heading: Sequence[str], rows: Sequence[Sequence[str | float]]) -
     print()
     for name, *cells in lines:
         print(f"| {' | '.join([name.ljust(first), *map(str.rjust, cells, rest)])} |")
+
+
+def has_pg_ivm(db: Database) -> bool:
+    """Creates the extension, if the server has it."""
+    if not db.value("SELECT true FROM pg_available_extensions WHERE name = 'pg_ivm'"):
+        return False
+    db.execute("CREATE EXTENSION IF NOT EXISTS pg_ivm")
+    return True
+
+
+def private_megabytes(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.findall(r"RssAnon:\s+(\d+)", status)[0]) / 1024
+
+
+def settle(db: Database) -> None:
+    """Does now what would otherwise happen during a measurement."""
+    db.execute("VACUUM ANALYZE")
+    db.execute("CHECKPOINT")
+
+
+def transactions_a_second(cluster: Cluster, db: Database, *arguments: str) -> float:
+    """Of pgbench with four clients, over a few seconds."""
+    output = cluster.run("pgbench", "--no-vacuum", "--client=4", "--jobs=2", "--time=4",
+                         "--protocol=prepared", *arguments, db.name)
+    return float(re.findall(r"tps = ([\d.]+)", output)[0])

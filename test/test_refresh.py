@@ -2,6 +2,7 @@
 import psycopg2
 import pytest
 
+KEPT_TABLES = "SELECT count(*) FROM pg_class WHERE relname LIKE 'kept%' AND relkind = 'm'"
 FULL_QUERIES = {
     "WITH RECURSIVE r AS (SELECT k FROM t UNION SELECT k + 1 FROM r WHERE k < 5) TABLE r":
         "recursive CTE",
@@ -44,7 +45,8 @@ def test_what_stays_full_is_named(t):
             t.create("result", query)
         assert construct in str(refusal.value)
         t.create("result", query, "")
-        mode, reason = t.rows("SELECT refresh_mode, refresh_mode_reason FROM dynamic_table.tables")[0]
+        [(mode, reason)] = t.rows("SELECT refresh_mode, refresh_mode_reason "
+                                  "FROM dynamic_table.tables")
         assert mode == "FULL" and construct in reason
         t.execute("INSERT INTO t VALUES (%s, 0)", 10 + number)
         t.assert_refresh("result", query, "FULL")
@@ -127,13 +129,26 @@ def test_auto_recomputes_when_that_is_cheaper(db):
     db.create("result", query, "")
     # The costs are set by hand, since measured ones vary.
     for costs, action in (("1e9, 0.1", "INCREMENTAL"), ("1, 100", "FULL")):
-        db.execute(f"UPDATE dynamic_table_state.builds SET (recompute_cost, change_cost) = ({costs})")
+        db.execute("UPDATE dynamic_table_state.builds "
+                   f"SET (recompute_cost, change_cost) = ({costs})")
         db.execute("INSERT INTO t SELECT generate_series(1, 6000)")
         db.assert_refresh("result", query, action)
     assert "6000 changes would take" in db.value(
         "SELECT action_reason FROM dynamic_table.refresh_history ORDER BY refresh_id DESC")
     db.execute("DELETE FROM t WHERE k = 1")
     db.assert_refresh("result", query, "INCREMENTAL")
+
+
+def test_auto_lets_helper_tables_go_while_changes_stay_large(db):
+    query = "SELECT count(DISTINCT k) FROM t"
+    db.execute("CREATE TABLE t (k int)")
+    db.create("result", query, "")
+    for rows, action, helpers in ((6000, "FULL", 2), (6000, "FULL", 0), (6000, "FULL", 0),
+                                  (1, "FULL", 2), (1, "INCREMENTAL", 2), (6000, "FULL", 2)):
+        db.execute("UPDATE dynamic_table_state.builds SET recompute_cost = 1, change_cost = 100")
+        db.execute("INSERT INTO t SELECT generate_series(1, %s) + (SELECT count(*) FROM t)", rows)
+        db.assert_refresh("result", query, action)
+        assert db.value(KEPT_TABLES) == helpers
 
 
 def test_cluster_by_orders_the_build_and_makes_an_index(t):
@@ -156,8 +171,7 @@ def test_a_dropped_index_comes_back(t):
 
 
 def test_helper_tables_go_with_their_table(t):
-    kept = "SELECT count(*) FROM pg_class WHERE relname LIKE 'kept%' AND relkind = 'm'"
     t.create("result", "SELECT count(DISTINCT x) FROM t")
-    assert t.value(kept) == 2
+    assert t.value(KEPT_TABLES) == 2
     t.execute("DROP TABLE result")
-    assert t.value(kept) == 0
+    assert t.value(KEPT_TABLES) == 0

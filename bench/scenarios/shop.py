@@ -1,11 +1,44 @@
-"""Ten queries over orders and customers, against REFRESH MATERIALIZED VIEW."""
+"""Ten queries over orders and customers, against REFRESH MATERIALIZED VIEW and pg_ivm."""
 import statistics
 
+import psycopg2
 from support import shop
 from support.cluster import Cluster
 from support.database import Database
 
-from ..measure import Options, Stopwatch, print_table
+from ..measure import Options, Stopwatch, has_pg_ivm, print_table, settle
+
+# For the unique index that CONCURRENTLY needs. The others' is their first column.
+KEYS = {"daily_totals": "day, status", "country_revenue": "country, segment"}
+
+
+def create_views(db: Database, name: str, query: str) -> None:
+    db.execute(f"CREATE MATERIALIZED VIEW {name}_view AS {query}")
+    db.execute(f"CREATE MATERIALIZED VIEW {name}_unique AS {query}")
+    first = db.value(f"SELECT attname FROM pg_attribute WHERE attrelid = '{name}'::regclass "
+                     "AND attnum = 1")
+    db.execute(f"CREATE UNIQUE INDEX ON {name}_unique ({KEYS.get(name, first)})")
+
+
+def time_changes(db: Database, options: Options, first_round: int) -> float:
+    watch = Stopwatch()
+    for number in range(first_round, first_round + options.rounds):
+        with watch.lap():
+            db.execute("CALL change(%s, %s)", number, options.changes)
+    return watch.median_ms
+
+
+def pg_ivm_ms(db: Database, query: str, options: Options, first_round: int) -> float | str:
+    """It works inside the writers' statements, so this is how much longer those take."""
+    alone = time_changes(db, options, first_round)
+    try:
+        db.execute("SELECT pgivm.create_immv('immv', %s)", query)
+    except psycopg2.Error:
+        return "refused"
+    db.execute("VACUUM ANALYZE immv")
+    with_view = time_changes(db, options, first_round + options.rounds)
+    db.execute("DROP TABLE immv")
+    return with_view - alone
 
 
 def run(_cluster: Cluster, db: Database, options: Options) -> None:
@@ -15,25 +48,34 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
     shop.load(db, options.size)
     for name, query in queries.items():
         db.create(name, query)
-        db.execute(f"CREATE MATERIALIZED VIEW {name}_view AS {query}")
-    db.execute("VACUUM ANALYZE")
-    db.execute("CHECKPOINT")
+        create_views(db, name, query)
+    settle(db)
 
-    ours = {name: Stopwatch() for name in queries}
-    theirs = {name: Stopwatch() for name in queries}
+    ours, plain, concurrent = ({name: Stopwatch() for name in queries} for _ in range(3))
     for number in range(1, options.rounds + 1):
         db.execute("CALL change(%s, %s)", number, options.changes)
         for name in queries:
             with ours[name].lap():
                 db.assert_action(name, "INCREMENTAL")
         for name in queries:
-            with theirs[name].lap():
+            with plain[name].lap():
                 db.execute(f"REFRESH MATERIALIZED VIEW {name}_view")
-        # The view has just run the query, and nothing has changed since.
-        for name in queries:
-            db.assert_matches(name, f"TABLE {name}_view")
+            with concurrent[name].lap():
+                db.execute(f"REFRESH MATERIALIZED VIEW CONCURRENTLY {name}_unique")
+    # The view has just run the query, and nothing has changed since.
+    for name in queries:
+        db.assert_matches(name, f"TABLE {name}_view")
+        db.execute(f"DROP TABLE {name}")
 
-    ratios = {name: theirs[name].median_ms / ours[name].median_ms for name in queries}
-    rows = [(name, theirs[name].median_ms, ours[name].median_ms, ratios[name]) for name in queries]
-    print_table(("query", "materialized view, ms", "dynamic table, ms", "times faster"),
-                [*rows, ("geometric mean", "", "", statistics.geometric_mean(ratios.values()))])
+    ratios = {name: plain[name].median_ms / ours[name].median_ms for name in queries}
+    rows: list[list[str | float]] = [
+        [name, ours[name].median_ms, plain[name].median_ms, ratios[name],
+         concurrent[name].median_ms] for name in queries]
+    rows.append(["geometric mean", "", "", statistics.geometric_mean(ratios.values()), ""])
+    heading = ["query", "dynamic table, ms", "REFRESH, ms", "times faster", "CONCURRENTLY, ms"]
+    if has_pg_ivm(db):
+        heading.append("pg_ivm, ms")
+        for place, query in enumerate(queries.values()):
+            rows[place].append(pg_ivm_ms(db, query, options, 2 * options.rounds * (place + 1)))
+        rows[-1].append("")
+    print_table(heading, rows)

@@ -58,7 +58,7 @@ WriteCounts rebuild(Program &program, const Definition &definition, Reshape resh
     report_phase("building helper tables");
     const plan::Stage *root = program.root();
     for (const plan::Stage *stage : program.plan.stages)
-        if (stage->is_kept() && !(program.result_is_kept && stage == root))
+        if (program.has_helper_table(stage))
             in_scratch_context([&] { build_kept_table(program, stage); });
     return write(
         program, definition,

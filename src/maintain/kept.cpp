@@ -206,7 +206,7 @@ bool find_kept_tables(Program &program)
     }
     program.kept_tables.clear();
     for (const Stage *stage : program.plan.stages) {
-        if (!stage->is_kept() || (program.result_is_kept && stage == program.root()))
+        if (!program.has_helper_table(stage))
             continue;
         const Oid table =
             find_state_relation(plan::kept_table_name(program.relid, stage->kept_number));

@@ -49,6 +49,16 @@ struct Program {
     const plan::Stage *root() const { return plan.root(); }
     bool is_incremental() const { return !plan.assessment.full_reason; }
 
+    // Whether the stage keeps its rows in a table other than the result.
+    bool has_helper_table(const plan::Stage *stage) const
+    {
+        return stage->is_kept() && !(result_is_kept && stage == root());
+    }
+    bool has_helper_tables() const
+    {
+        return plan.stages.any([&](const plan::Stage *stage) { return has_helper_table(stage); });
+    }
+
     // The columns of a kept stage's table, in order.
     const plan::Columns &kept_columns(const plan::Stage *stage) const;
 

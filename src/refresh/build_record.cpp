@@ -20,9 +20,9 @@ BuildRecord load_build_record(Oid relid)
     read_state_row("builds", relid, InvalidSnapshot,
                    [&](const ResultRow &row, ItemPointerData place) {
                        record = {relid,          static_cast<uint64>(row.bigint(1)),
-                                 row.boolean(2), row.real(3),
+                                 row.boolean(2), row.boolean(3),
                                  row.real(4),    row.real(5),
-                                 place};
+                                 row.real(6),    place};
                    });
     return record;
 }
@@ -31,7 +31,8 @@ void save_build_record(const BuildRecord &record)
 {
     write_state_row("builds", record.location, [&](TupleDesc desc) {
         return form_row(desc, {record.relid, static_cast<int64>(record.fingerprint), record.is_kept,
-                               record.input_bytes, record.recompute_cost, record.change_cost});
+                               record.was_for_cost, record.input_bytes, record.recompute_cost,
+                               record.change_cost});
     });
     CommandCounterIncrement();
 }
@@ -71,8 +72,9 @@ Text why_recompute(const BuildRecord &record, int64 changes, int stages, const V
 
 bool learn_change_cost(BuildRecord &record, int64 changes, int64 microseconds)
 {
+    const bool was_for_cost = std::exchange(record.was_for_cost, false);
     if (changes < many_changes)
-        return false;
+        return was_for_cost;
     record.change_cost = static_cast<double>(microseconds) / static_cast<double>(changes);
     return true;
 }

@@ -9,6 +9,7 @@ struct BuildRecord {
     Oid relid;
     uint64 fingerprint = 0;
     bool is_kept = false;
+    bool was_for_cost = false;
     double input_bytes = 0;
     double recompute_cost = 0;
     double change_cost = 0;

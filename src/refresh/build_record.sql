@@ -4,6 +4,7 @@ CREATE TABLE dynamic_table_state.builds (
     relid oid CONSTRAINT builds_pkey PRIMARY KEY,
     fingerprint bigint NOT NULL,    -- of the plan; 0 if it has none
     is_kept boolean NOT NULL,       -- whether the plan's tables were made
+    was_for_cost boolean NOT NULL,  -- the last refresh recomputed because that was cheaper
     input_bytes float8 NOT NULL,    -- the size of the sources then
     recompute_cost float8 NOT NULL, -- in microseconds, at that size
     change_cost float8 NOT NULL     -- in microseconds for each change; 0 until it is measured

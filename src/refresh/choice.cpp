@@ -22,12 +22,14 @@ Choice choose_action(const Definition &definition, maintain::Program &program,
     const int64 changes = std::accumulate(backlog.changes.begin(), backlog.changes.end(), int64{0});
     if (changes == 0 && !plan.reads_clock)
         return {RefreshAction::NoData};
-    if (!record.is_kept || !maintain::find_kept_tables(program))
-        return {RefreshAction::Reinitialize, "its helper tables are missing"};
     if (definition.options.refresh_mode == RefreshMode::Auto)
         if (Text reason =
                 why_recompute(record, changes, plan.stages.length(), plan.assessment.relations))
-            return {RefreshAction::Full, reason};
+            return {.action = RefreshAction::Full, .reason = reason, .is_for_cost = true};
+    if (!record.is_kept && record.was_for_cost)
+        return {RefreshAction::Full, "its helper tables were let go while its changes were large"};
+    if (!record.is_kept || !maintain::find_kept_tables(program))
+        return {RefreshAction::Reinitialize, "its helper tables are missing"};
     return {RefreshAction::Incremental, nullptr, backlog, changes};
 }
 

@@ -13,6 +13,7 @@ struct Choice {
     Text reason = nullptr;
     Backlog backlog;
     int64 changes = 0;
+    bool is_for_cost = false;
 };
 
 // Under the active snapshot. With a query that reads the clock, Incremental may find nothing to do.

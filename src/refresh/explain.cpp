@@ -20,7 +20,7 @@ Text where_kept(const maintain::Program &program, const plan::Stage *stage)
 {
     if (!stage->is_kept())
         return "";
-    if (program.result_is_kept && stage == program.root())
+    if (!program.has_helper_table(stage))
         return ", kept in the result itself";
     const Oid table = find_state_relation(plan::kept_table_name(program.relid, stage->kept_number));
     return OidIsValid(table)

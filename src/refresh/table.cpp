@@ -51,7 +51,7 @@ public:
             run_query(choice);
         } else if (choice.action == RefreshAction::Full ||
                    choice.action == RefreshAction::Reinitialize) {
-            build(choice.action, choice.reason);
+            build(choice);
         } else {
             maintain::ensure_result_indexes(program_, definition_);
             if (choice.action == RefreshAction::Incremental)
@@ -96,14 +96,14 @@ private:
         maintain::Update update(program_);
         bool is_whole = true;
         if (Text reason = try_plan([&] { is_whole = update.run(backlog.changes); }))
-            return build(RefreshAction::Full, reason);
+            return build({RefreshAction::Full, reason});
         count(update.result_counts());
         if (!is_whole) {
             ereport(WARNING, errcode(ERRCODE_DATA_CORRUPTED),
                     errmsg("dynamic table \"%s\" lacks a row that it should have, and is rebuilt",
                            get_rel_name(definition_.relid)),
                     errhint("A function that it calls may be wrongly marked IMMUTABLE."));
-            return build(RefreshAction::Reinitialize, "a row that had to go was not there");
+            return build({RefreshAction::Reinitialize, "a row that had to go was not there"});
         }
         if (changes == 0 && !update.has_written())
             return;
@@ -114,18 +114,23 @@ private:
             save_build_record(record_);
     }
 
-    void build(RefreshAction action, Text reason)
+    void build(const Choice &choice)
     {
         const TimestampTz start = GetCurrentTimestamp();
-        outcome_.action = action;
-        outcome_.reason = reason;
+        outcome_.action = choice.action;
+        outcome_.reason = choice.reason;
         // This also checks that the snapshot can read the sources, which is best known early.
         move_cursors();
         finish_command();
+
+        // After two large changes in a row, helper tables would likely be made only to be dropped.
+        const bool skips_plan =
+            choice.is_for_cost && record_.was_for_cost && program_.has_helper_tables();
         WriteCounts counts;
-        Text failure =
-            try_plan([&] { counts = maintain::rebuild(program_, definition_, reshape_); });
-        count(failure ? maintain::recompute(program_, definition_, reshape_) : counts);
+        const auto rebuild = [&] { counts = maintain::rebuild(program_, definition_, reshape_); };
+        Text failure = skips_plan ? nullptr : try_plan(rebuild);
+        record_.is_kept = !skips_plan && !failure;
+        count(record_.is_kept ? counts : maintain::recompute(program_, definition_, reshape_));
         if (failure && record_.exists()) {
             outcome_.action = RefreshAction::Full;
             outcome_.reason = failure;
@@ -134,7 +139,7 @@ private:
         if (record_.fingerprint != program_.plan.fingerprint)
             record_.change_cost = 0;
         record_.fingerprint = program_.plan.fingerprint;
-        record_.is_kept = !failure;
+        record_.was_for_cost = choice.is_for_cost;
         record_.input_bytes = stored_bytes(program_.plan.assessment.relations);
         record_.recompute_cost = static_cast<double>(GetCurrentTimestamp() - start);
         save_build_record(record_);

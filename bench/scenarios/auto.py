@@ -1,0 +1,38 @@
+"""AUTO against the better of INCREMENTAL and FULL, as more and more of the orders change."""
+from support import shop
+from support.cluster import Cluster
+from support.database import Database
+
+from ..measure import FOUR_QUERIES, Options, Stopwatch, print_table, settle
+
+MODES = ("INCREMENTAL", "FULL", "AUTO")
+ROUNDS = 3
+
+
+def run(_cluster: Cluster, db: Database, options: Options) -> None:
+    queries = options.chosen(shop.QUERIES, FOUR_QUERIES)
+    shop.load(db, options.size)
+    for name, query in queries.items():
+        for mode in MODES:
+            db.create(f"{name}_{mode}", query, f"REFRESH_MODE = {mode}")
+
+    rows: list[list[str | float]] = []
+    for one_in in (10_000, 100, 10, 1):
+        watches = {(name, mode): Stopwatch() for name in queries for mode in MODES}
+        actions = {}
+        for number in range(ROUNDS):
+            db.execute("UPDATE orders SET amount = amount + 1, order_ts = order_ts + '1 second' "
+                       "WHERE pick(order_id, %s, %s) = 0", number + one_in, one_in)
+            settle(db)
+            for (name, mode), watch in watches.items():
+                with watch.lap():
+                    actions[name] = db.refresh(f"{name}_{mode}")
+        for name in queries:
+            incremental, full, auto = (watches[name, mode].median_ms for mode in MODES)
+            rows.append([name, f"{100 / one_in:g}%", incremental, full, auto, actions[name],
+                         f"{auto / min(incremental, full):.2f}"])
+    for name, query in queries.items():
+        for mode in MODES:
+            db.assert_matches(f"{name}_{mode}", query)
+    print_table(["query", "changed", *(f"{mode}, ms" for mode in MODES), "its choice", "ratio"],
+                rows)
