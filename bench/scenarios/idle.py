@@ -21,6 +21,9 @@ def processor_seconds(db: Database) -> dict[int, float]:
 
 
 def run(_cluster: Cluster, db: Database, _options: Options) -> None:
+    # It would clean up after the set-up at some time in the measurement.
+    db.execute("ALTER SYSTEM SET autovacuum = off")
+    db.execute("SELECT pg_reload_conf()")
     for number in range(TABLES):
         db.execute(f"CREATE TABLE source_{number} AS SELECT 1 AS k, 1 AS x")
         db.create(f"idle_{number}", f"SELECT k, sum(x) FROM source_{number} GROUP BY k",

@@ -135,7 +135,11 @@ Vector<Cursor> load_cursors(Oid consumer)
 
 Vector<Cursor> load_all_cursors()
 {
-    return scan_cursors(nullptr);
+    Vector<Cursor> cursors = scan_cursors(nullptr);
+    std::ranges::sort(cursors, {}, [](const Cursor &cursor) {
+        return std::pair(cursor.source.relid, cursor.consumer);
+    });
+    return cursors;
 }
 
 void store_cursor(const Cursor &cursor)

@@ -18,7 +18,7 @@ struct Cursor {
 };
 
 Vector<Cursor> load_cursors(Oid consumer);
-Vector<Cursor> load_all_cursors();
+Vector<Cursor> load_all_cursors(); // in the order of their sources
 
 // For these the caller has locked the consumer's cursors since before it loaded them.
 void store_cursor(const Cursor &cursor);

@@ -49,14 +49,14 @@ std::optional<Vector<AttrNumber>> wanted_columns(Oid leaf, const Vector<Cursor> 
     if (get_rel_relispartition(leaf))
         lineage.append(each<Oid>(get_partition_ancestors(leaf)));
     std::optional<Vector<AttrNumber>> wanted;
-    for (const Cursor &cursor : cursors) {
-        if (!lineage.contains(cursor.source.relid))
-            continue;
-        if (!wanted)
-            wanted.emplace();
-        for (AttrNumber column : leaf_of(cursor.source, leaf).columns)
-            wanted->add(column);
-    }
+    const auto source_of = [](const Cursor &cursor) { return cursor.source.relid; };
+    for (Oid source : lineage)
+        for (const Cursor &cursor : std::ranges::equal_range(cursors, source, {}, source_of)) {
+            if (!wanted)
+                wanted.emplace();
+            for (AttrNumber column : leaf_of(cursor.source, leaf).columns)
+                wanted->add(column);
+        }
     return wanted;
 }
 

@@ -20,6 +20,7 @@ Leaf leaf_of(const Source &source, Oid leaf);
 Vector<Leaf> lock_leaves(const Source &source);
 
 // The columns that cursors read from the leaf, if any reads it, even if it is new to them.
+// The cursors are those of load_all_cursors().
 std::optional<Vector<AttrNumber>> wanted_columns(Oid leaf, const Vector<Cursor> &cursors);
 
 // A hash of the numbers and types of the leaf's columns, or 0 unless they are being captured.
