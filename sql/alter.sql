@@ -19,6 +19,26 @@ CREATE DYNAMIC TABLE copied AS SELECT n FROM live;
 ALTER DYNAMIC TABLE live SWAP WITH copied;
 DROP TABLE copied;
 
+-- A consumer with a star gets the columns that come with the name.
+CREATE DYNAMIC TABLE narrow AS SELECT n FROM numbers WHERE n = 1;
+CREATE DYNAMIC TABLE wide AS SELECT n, -n AS negated FROM numbers WHERE n = 2;
+CREATE DYNAMIC TABLE starred AS SELECT * FROM narrow;
+ALTER DYNAMIC TABLE narrow SWAP WITH wide;
+REFRESH DYNAMIC TABLE starred;
+TABLE starred;
+ALTER DYNAMIC TABLE narrow SWAP WITH wide;
+DROP TABLE starred, narrow, wide;
+
+-- A new name may be in another schema.
+CREATE DYNAMIC TABLE roving AS SELECT n FROM numbers;
+CREATE TABLE staging.roving ();
+ALTER DYNAMIC TABLE roving RENAME TO staging.roving;
+ALTER DYNAMIC TABLE roving RENAME TO staging.numbers;
+ALTER DYNAMIC TABLE staging.numbers RENAME TO staging.moved;
+ALTER DYNAMIC TABLE staging.moved RENAME TO public.moved;
+SELECT qualified_name, refresh_action FROM dynamic_table.refresh('moved');
+DROP TABLE moved, staging.roving;
+
 -- CLUSTER BY makes and drops its index at once.
 CREATE VIEW keys AS SELECT pg_get_indexdef(indexrelid, 1, true) AS key FROM pg_index
 WHERE indrelid = to_regclass('live') ORDER BY pg_get_indexdef(indexrelid, 1, true) COLLATE "C";
@@ -53,7 +73,11 @@ INSERT INTO current VALUES (1, 1);
 \set VERBOSITY terse
 UPDATE current SET n = 1 WHERE false;
 DELETE FROM current;
-MERGE INTO current USING numbers ON false WHEN NOT MATCHED THEN INSERT VALUES (0, 0);
+DO $$ BEGIN
+    MERGE INTO current USING numbers ON false WHEN NOT MATCHED THEN INSERT VALUES (0, 0);
+EXCEPTION WHEN wrong_object_type OR feature_not_supported THEN -- by the server's version
+    RAISE 'MERGE was refused';
+END $$;
 TRUNCATE current;
 COPY current FROM STDIN;
 0	0

@@ -94,6 +94,32 @@ def test_readers_do_not_queue_behind_a_statement_that_waits_for_a_refresh(db, so
         altering.result()
 
 
+def test_a_reader_of_a_view_does_not_deadlock_with_a_replacement(db, source):
+    db.create("d", "TABLE t")
+    db.execute("CREATE VIEW v AS SELECT id FROM d")
+    with db.connect() as other, ThreadPoolExecutor() as pool:
+        db.execute("BEGIN; ALTER VIEW v SET (security_barrier = false)")
+        replacing = pool.submit(other.execute, "ALTER DYNAMIC TABLE d AS SELECT x, id FROM t")
+        wait_until(lambda: db.value("SELECT count(*) FROM pg_locks WHERE NOT granted"),
+                   "the replacement waits for the view")
+        assert db.value("SELECT sum(id) FROM v") == 3
+        db.execute("COMMIT")
+        replacing.result()
+
+
+def test_a_replacement_does_not_deadlock_with_a_run_of_its_pipeline(db, source):
+    db.create("up", "TABLE t", "TARGET_LAG = DOWNSTREAM")
+    db.create("d", "TABLE up")
+    with db.connect() as other, ThreadPoolExecutor() as pool:
+        db.execute("BEGIN; REFRESH DYNAMIC TABLE up")
+        replacing = pool.submit(other.execute, "BEGIN; ALTER DYNAMIC TABLE d AS SELECT id FROM up;"
+                                " COMMIT")
+        wait_until(lambda: db.value("SELECT count(*) FROM pg_locks WHERE NOT granted"),
+                   "the replacement waits for the upstream table")
+        db.execute("REFRESH DYNAMIC TABLE d; COMMIT")
+        replacing.result()
+
+
 def test_a_large_tables_rows_are_known_at_once_and_without_statistics(db):
     db.create("d", "SELECT generate_series(1, 70000)")
     assert db.value("SELECT rows FROM dynamic_table.tables") == 70000

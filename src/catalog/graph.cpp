@@ -110,6 +110,14 @@ Vector<Oid> consumers_of(Oid relid)
     return sorted_without_views(readers);
 }
 
+Vector<Oid> with_downstream(Vector<Oid> tables)
+{
+    for (size_t i = 0; i < tables.size(); i++)
+        for (Oid consumer : consumers_of(tables[i]))
+            tables.add(consumer);
+    return tables;
+}
+
 void check_no_cycle(Oid relid, const Query *query)
 {
     Vector<Oid> upstream = relations_read(query);

@@ -17,6 +17,9 @@ Vector<Oid> input_relations(Oid relid);
 // The dynamic tables whose queries name the relation, or a view over it, in OID order.
 Vector<Oid> consumers_of(Oid relid);
 
+// The relations, and the dynamic tables that read them at any remove.
+Vector<Oid> with_downstream(Vector<Oid> tables);
+
 // The views and dynamic tables whose queries name the relation or, if given, its column.
 Vector<Oid> direct_readers(Oid relid, AttrNumber column = InvalidAttrNumber);
 

@@ -95,10 +95,10 @@ struct Action {
 
     void operator()(syntax::Unfreeze) const { reject_unsupported("UNFREEZE", nullptr, -1); }
 
-    void operator()(const syntax::Rename &action) const
+    void operator()(const syntax::RenameTable &action) const
     {
         on_table(Standing::Owner, lock_after_refreshes,
-                 [&](Oid relid) { rename_table(relid, action.new_name.text); });
+                 [&](Oid relid) { rename_table(relid, action.new_name); });
     }
 
     void operator()(const syntax::SwapWith &action) const

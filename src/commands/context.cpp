@@ -4,9 +4,20 @@
 #include "catalog/grants.h"
 #include "catalog/graph.h"
 #include "pg/extension.h"
+#include "refresh/pipeline.h"
 #include "refresh/run.h"
 
 namespace dt {
+namespace {
+
+void lock_out_in_order(Vector<Oid> tables)
+{
+    std::ranges::sort(tables);
+    for (Oid relid : tables)
+        lock_out_refreshes(relid);
+}
+
+} // namespace
 
 void commit_and_continue()
 {
@@ -59,18 +70,15 @@ void lock_for_change(Oid relid)
 
 void lock_out_pipelines(const Vector<Oid> &tables)
 {
-    Vector<Oid> all = tables;
-    for (size_t i = 0; i < all.size(); i++)
-        for (Oid consumer : consumers_of(all[i]))
-            all.add(consumer);
-    std::ranges::sort(all);
-    for (Oid relid : all)
-        lock_out_refreshes(relid);
+    lock_out_in_order(with_downstream(tables));
 }
 
 void lock_for_reshaping(Oid relid)
 {
-    lock_out_pipelines({relid});
+    // The build that follows is a run, which would lock those upstream out of order.
+    const Vector<Oid> upstream =
+        pipeline_of({relid}).map([](const PipelineNode *node) { return node->relid(); });
+    lock_out_in_order(upstream + with_downstream({relid}));
     lock_definition(relid);
 }
 
@@ -83,6 +91,26 @@ void lock_after_refreshes(Oid relid)
 {
     lock_out_pipelines({relid});
     lock_exclusively(relid);
+}
+
+void lock_together(const Vector<Oid> &relations)
+{
+    // After these it queues for each in turn, lest busy readers keep it out forever.
+    constexpr int most_attempts = 20;
+    Oid awaited = relations[0];
+    for (int attempt = 0; attempt < most_attempts; attempt++) {
+        lock_exclusively(awaited);
+        const Oid *busy = std::ranges::find_if_not(relations, [](Oid relid) {
+            return ConditionalLockRelationOid(relid, AccessExclusiveLock);
+        });
+        if (busy == relations.end())
+            return;
+        for (Oid held : std::span(relations.begin(), busy))
+            UnlockRelationOid(held, AccessExclusiveLock);
+        UnlockRelationOid(std::exchange(awaited, *busy), AccessExclusiveLock);
+    }
+    for (Oid relid : relations)
+        lock_exclusively(relid);
 }
 
 Oid dynamic_table_named(const RangeVar *name)

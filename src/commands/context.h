@@ -26,7 +26,7 @@ Oid find_dynamic_table(const RangeVar *name, Standing standing, bool missing_ok,
 // Locks for find_dynamic_table(), beside lock_definition().
 void lock_nothing(Oid relid);
 void lock_for_change(Oid relid);    // keeps away refreshes and other changes, but no reader
-void lock_for_reshaping(Oid relid); // the same, and the refreshes of all that is downstream
+void lock_for_reshaping(Oid relid); // the same, and the refreshes of all upstream and downstream
 void lock_exclusively(Oid relid);
 void lock_after_refreshes(
     Oid relid); // exclusively, but lets readers in while it waits for a refresh
@@ -34,6 +34,10 @@ void lock_after_refreshes(
 // Keeps away the refreshes of the tables and of all that is downstream. A run takes these locks in
 // the same order, so a statement that starts with them does not deadlock with one.
 void lock_out_pipelines(const Vector<Oid> &tables);
+
+// Takes AccessExclusiveLock on all. Readers lock them in any order, so as far as it can it waits
+// for one only while it holds no other.
+void lock_together(const Vector<Oid> &relations);
 
 // The relation of that name if it is a dynamic table, else InvalidOid. It takes no lock.
 Oid dynamic_table_named(const RangeVar *name);

@@ -6,6 +6,7 @@
 #include "catalog/versions.h"
 #include "commands/context.h"
 #include "commands/reshape.h"
+#include "commands/source_ddl_columns.h"
 #include "pg/relation.h"
 #include "scheduler/status.h"
 
@@ -51,6 +52,20 @@ void exchange_names(Oid first, Oid second)
     }
 }
 
+// The two tables, and their consumers if those may get other columns.
+Vector<Oid> changed_by_swap(Oid first, Oid second)
+{
+    const auto columns_of = [](Oid relid) {
+        return live_columns(relid).map([](const FormData_pg_attribute &column) {
+            return format("{} {} {} {}", NameStr(column.attname), column.atttypid, column.atttypmod,
+                          column.attcollation);
+        });
+    };
+    return std::ranges::equal(columns_of(first), columns_of(second), same_text)
+               ? Vector{first, second}
+               : with_downstream({first, second});
+}
+
 void record_versions(const Vector<Oid> &tables)
 {
     for (Oid relid : tables) {
@@ -91,9 +106,7 @@ bool changes_owner(const AlterTableStmt *statement)
     });
 }
 
-} // namespace
-
-void rename_table(Oid relid, Text name)
+void rename_as_user(Oid relid, Text name)
 {
     RenameStmt *statement = makeNode(RenameStmt);
     statement->renameType = OBJECT_TABLE;
@@ -102,15 +115,43 @@ void rename_table(Oid relid, Text name)
     run_as_user(statement);
 }
 
+void move_as_user(Oid relid, Oid schema)
+{
+    AlterObjectSchemaStmt *statement = makeNode(AlterObjectSchemaStmt);
+    statement->objectType = OBJECT_TABLE;
+    statement->relation = range_var_of(relid);
+    statement->newschema = get_namespace_name(schema);
+    run_as_user(statement);
+}
+
+} // namespace
+
+void rename_table(Oid relid, const RangeVar *name)
+{
+    const Oid home = get_rel_namespace(relid);
+    const Oid schema = name->schemaname ? RangeVarGetCreationNamespace(name) : home;
+    if (schema == home)
+        return rename_as_user(relid, name->relname);
+
+    // The old name may be taken where it goes, and the new one where it is.
+    if (!same_text(get_rel_name(relid), name->relname) &&
+        get_relname_relid(get_rel_name(relid), schema))
+        rename_as_user(relid, format("dynamic_table_move_{}", relid));
+    make_way_for_indexes(relid, schema);
+    move_as_user(relid, schema);
+    if (!same_text(get_rel_name(relid), name->relname))
+        rename_as_user(relid, name->relname);
+}
+
 void swap_names(Oid first, Oid second)
 {
     if (first == second)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("cannot swap dynamic table \"%s\" with itself", get_rel_name(first)));
     lock_out_pipelines({first, second});
+    lock_together(changed_by_swap(first, second));
     Vector<Oid> readers;
     for (Oid relid : {std::min(first, second), std::max(first, second)}) {
-        lock_exclusively(relid);
         require_standing(relid, Standing::Owner);
         for (Oid reader : direct_readers(relid))
             readers.add(reader);
@@ -123,6 +164,7 @@ void swap_names(Oid first, Oid second)
     exchange_names(first, second);
     for (Oid consumer : consumers)
         reinstall_query(consumer);
+    expand_stars(star_readers(first) + star_readers(second));
     record_versions({first, second});
     for (Oid view : readers)
         ereport(

@@ -5,7 +5,7 @@
 
 namespace dt {
 
-void rename_table(Oid relid, Text name);
+void rename_table(Oid relid, const RangeVar *name);
 
 // Exchanges the names and schemas of two dynamic tables. Dynamic tables that name either stay with
 // the name.

@@ -25,6 +25,7 @@ struct Reshaping {
     Vector<const TargetEntry *> retyped;  // where they stand
     Vector<const TargetEntry *> appended; // new or moved
     Vector<Text> disturbed;               // retyped or moved
+    bool changes_types = false;
 
     bool changes_nothing() const { return going.empty() && retyped.empty() && appended.empty(); }
 };
@@ -45,6 +46,7 @@ Reshaping plan_reshaping(Oid relid, const Query *query)
             plan.retyped.push_back(output);
         if (!found.empty() && !(stays && column_fits(found[0], output)))
             plan.disturbed.push_back(output->resname);
+        plan.changes_types |= !found.empty() && !column_fits(found[0], output);
         last = stays ? found[0].attnum : last;
     }
     for (const FormData_pg_attribute &column : columns)
@@ -97,6 +99,25 @@ Vector<Oid> disturbed_consumers(const Reshaping &plan)
             if (is_dynamic_table(reader))
                 consumers.add(reader);
     return consumers;
+}
+
+// The table, and the views and consumers that will have to change with it.
+Vector<Oid> affected_relations(const Reshaping &plan)
+{
+    Vector<Oid> affected = {plan.relid};
+    for (Text column : plan.disturbed)
+        for (Oid reader : direct_readers(plan.relid, get_attnum(plan.relid, column)))
+            if (plan.changes_types || !is_dynamic_table(reader))
+                affected.add(reader);
+    for (size_t i = 0; i < affected.size(); i++) {
+        if (i > 0 && plan.changes_types && is_dynamic_table(affected[i]))
+            for (Oid reader : direct_readers(affected[i]))
+                affected.add(reader);
+        if (!plan.appended.empty())
+            for (Oid reader : star_readers(affected[i]))
+                affected.add(reader);
+    }
+    return affected;
 }
 
 void run_as(Oid role, Text sql)
@@ -203,7 +224,7 @@ void truncate(Oid relid)
 
 void reshape(const Reshaping &plan, OldRows old_rows)
 {
-    lock_exclusively(plan.relid);
+    lock_together(affected_relations(plan));
     check_readers(plan);
     const Vector<Oid> consumers = disturbed_consumers(plan);
     for (Oid consumer : consumers) {

@@ -60,7 +60,7 @@ decltype(AlterDynamicTable::action) take_action(Cursor &cursor)
         return Detach{};
     if (cursor.accept("rename")) {
         cursor.expect("to");
-        return Rename{cursor.name()};
+        return RenameTable{cursor.qualified_name()};
     }
     if (cursor.accept("swap")) {
         cursor.expect("with");

@@ -68,6 +68,11 @@ struct Rename {
     Name new_name;
 };
 
+// A name with a schema moves the table there.
+struct RenameTable {
+    RangeVar *new_name;
+};
+
 struct SwapWith {
     RangeVar *other;
 };
@@ -131,7 +136,7 @@ struct CreateDynamicTable {
 struct AlterDynamicTable {
     RangeVar *name = nullptr;
     bool if_exists = false;
-    std::variant<Suspend, Resume, Rename, SwapWith, ChangeOwner, Unfreeze, Detach, SetOptions,
+    std::variant<Suspend, Resume, RenameTable, SwapWith, ChangeOwner, Unfreeze, Detach, SetOptions,
                  UnsetOptions, SetQuery>
         action;
 };
