@@ -18,7 +18,6 @@ from support.manual import read_examples, run_examples
 PG_CONFIG = os.environ.get("PG_CONFIG", "pg_config")
 VERSION = json.loads((CHECKOUT / "META.json").read_text())["version"]
 ARCHIVE = CHECKOUT / f"build/dist/dynamic_table-{VERSION}.tar.gz"
-FIRST_PAGE = "README.md" if (CHECKOUT / "README.md").exists() else "docs/tutorial.md"
 
 
 def run(*command, **options):
@@ -55,7 +54,7 @@ def build_and_install(sources, root):
 
 
 def run_first_example(directory):
-    examples = read_examples(directory / FIRST_PAGE)
+    examples = read_examples(directory / "README.md")
     first = next(index for index, example in enumerate(examples)
                  if "CREATE DYNAMIC TABLE" in example.script)
     with Cluster() as cluster:
