@@ -48,7 +48,7 @@ def pipeline(tables, roots):
 
 
 def simulate(decide, tables, until, workers=4):
-    """Plays the scheduler's part. Returns each table's worst lag, and how often it was refreshed."""
+    """Plays the scheduler's part. Returns each table's worst lag, and its count of refreshes."""
     now, running = 0, []
     worst, refreshes = [0] * len(tables), [0] * len(tables)
     while now < until:
@@ -111,7 +111,8 @@ def test_a_table_is_due_at_once_when_unfilled_or_resumed(decide):
 
 
 def test_a_start_time_holds_a_table_and_its_consumers(decide):
-    assert decide([Table(SECOND, not_before=MINUTE), Table(SECOND, [0])], 5 * SECOND) == ([], MINUTE)
+    tables = [Table(SECOND, not_before=MINUTE), Table(SECOND, [0])]
+    assert decide(tables, 5 * SECOND) == ([], MINUTE)
 
 
 def test_the_longest_lag_does_not_overflow(decide):

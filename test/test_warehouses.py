@@ -18,6 +18,20 @@ def test_a_scheduled_refresh_has_its_warehouses_memory_and_workers(db):
     assert db.rows("TABLE a") == [("1GB", "4")]
 
 
+@pytest.mark.parametrize("size, rows_elsewhere", [("XSMALL", 0), ("MEDIUM", 1000)])
+def test_a_build_runs_in_parallel_only_if_its_warehouse_has_workers(db, size, rows_elsewhere):
+    db.execute(f"""CREATE WAREHOUSE w WAREHOUSE_SIZE = {size};
+                   CREATE TABLE t AS SELECT generate_series(1, 1000) AS x;
+                   CREATE FUNCTION process() RETURNS int PARALLEL SAFE LANGUAGE plpgsql
+                       AS 'BEGIN RETURN pg_backend_pid(); END';
+                   SET parallel_setup_cost = 0; SET min_parallel_table_scan_size = 0;
+                   SET parallel_leader_participation = off""")
+    own = db.value("SELECT pg_backend_pid()")
+    db.create("a", f"SELECT count(*) FROM t WHERE process() <> {own}",
+              "WAREHOUSE = w REFRESH_MODE = FULL")
+    assert db.value("TABLE a") == rows_elsewhere
+
+
 def test_concurrency_binds_scheduled_and_manual_refreshes(db):
     db.execute(f"CREATE WAREHOUSE w MAX_CONCURRENCY_LEVEL = 2; CREATE TABLE t (x int); {GATE}")
     for name in "abc":
@@ -68,7 +82,8 @@ def test_a_waiting_refresh_takes_whichever_turn_comes_free(db):
 
 
 def test_a_time_out_is_a_failure_that_counts(db):
-    db.execute(f"CREATE WAREHOUSE w STATEMENT_TIMEOUT_IN_SECONDS = 1; CREATE TABLE t (x int); {GATE}")
+    db.execute("CREATE WAREHOUSE w STATEMENT_TIMEOUT_IN_SECONDS = 1; CREATE TABLE t (x int)")
+    db.execute(GATE)
     db.create("a", "SELECT gate(x) FROM t", f"{FAST} WAREHOUSE = w")
     db.create("by_hand", "SELECT gate(x) FROM t", "WAREHOUSE = w")
     db.execute("SELECT pg_advisory_lock(1); INSERT INTO t VALUES (1)")
@@ -97,7 +112,8 @@ def test_a_suspended_warehouse_holds_its_tables(db):
 def test_serverless_sizes_a_refresh_and_falls_back_when_used_up(make_cluster):
     db = make_cluster({"work_mem": "64kB", "dynamic_table.serverless_memory": "150kB"}) \
         .create_database()
-    db.execute(f"CREATE TABLE t (x int); CREATE TABLE big AS SELECT generate_series(1, 9999); {GATE}")
+    db.execute("CREATE TABLE t (x int); CREATE TABLE big AS SELECT generate_series(1, 9999)")
+    db.execute(GATE)
     db.create("small", BUDGET, "REFRESH_MODE = FULL")
     db.create("large", f"{BUDGET} FROM big LIMIT 1", "REFRESH_MODE = FULL")
     assert db.rows("TABLE small UNION ALL TABLE large") == [("64kB", "0"), ("75kB", "0")]

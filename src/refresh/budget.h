@@ -20,7 +20,7 @@ void with_budget(const BudgetRequest &request, Callback<void(Text warehouse)> bo
 
 // The same for the rest of a process's life, whatever it commits, and with a time limit of its own
 // or 0. There is no work to estimate, so "serverless" is "local".
-void keep_budget(Text warehouse, int limit_ms);
+void keep_budget(Text name, int limit_ms);
 
 // Gives back what with_budget() held when it failed. If that was for want of time, it rewords the
 // error, which would read as a user's cancel, and returns true.
