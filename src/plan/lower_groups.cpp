@@ -66,6 +66,18 @@ Stage *lower_operand(Scope &scope, Node *operand, const Columns &columns, Vector
     return project(rows.stage, {}, marks);
 }
 
+// A chain of unions becomes one stage. Nested, it would take PostgreSQL cubic time to plan.
+void add_branches(Vector<Node *> &branches, Node *node, const SetOperationStmt *top)
+{
+    check_stack_depth();
+    const auto *inner = IsA(node, SetOperationStmt) ? as<SetOperationStmt>(node) : nullptr;
+    if (!inner || inner->op != SETOP_UNION || (top->all && !inner->all) ||
+        !equal(inner->colTypes, top->colTypes) || !equal(inner->colCollations, top->colCollations))
+        return branches.push_back(node);
+    add_branches(branches, inner->larg, top);
+    add_branches(branches, inner->rarg, top);
+}
+
 // INTERSECT and EXCEPT count each distinct row on both sides.
 Stage *lower_comparison(Scope &scope, const SetOperationStmt *operation, const Columns &columns)
 {
@@ -167,8 +179,10 @@ Lowered lower_set_operation(Scope &scope, Node *node)
     if (operation->op != SETOP_UNION)
         return {lower_comparison(scope, operation, columns), columns};
 
-    Stage *rows = union_all({lower_operand(scope, operation->larg, columns, {}),
-                             lower_operand(scope, operation->rarg, columns, {})});
+    Vector<Node *> branches;
+    add_branches(branches, node, operation);
+    Stage *rows = union_all(
+        branches.map([&](Node *branch) { return lower_operand(scope, branch, columns, {}); }));
     if (!operation->all)
         rows = columns.empty() ? top(rows, {}, {}, 1) : aggregate(rows, columns);
     return {rows, columns};
