@@ -78,7 +78,8 @@ DISRUPTIVE = [
     "ALTER TYPE mood RENAME VALUE 'glad' TO 'happy'",
     "ALTER TABLE low DISABLE TRIGGER ALL; UPDATE low SET amount = 50;"
     " ALTER TABLE low ENABLE TRIGGER ALL",
-    "ALTER TABLE shops SET UNLOGGED; UPDATE shops SET region = 'east'; ALTER TABLE shops SET LOGGED",
+    "ALTER TABLE shops SET UNLOGGED; UPDATE shops SET region = 'east';"
+    " ALTER TABLE shops SET LOGGED",
     "TRUNCATE low; INSERT INTO low VALUES (2, '', 's1', 70)",
     "ALTER TABLE sales DETACH PARTITION high; UPDATE high SET amount = 1",
     "ALTER TABLE sales ATTACH PARTITION high FOR VALUES FROM (10) TO (20); TRUNCATE shops;"
@@ -142,7 +143,8 @@ def test_renames_are_followed(pipeline):
     # The old name means nothing now, even when the text is analysed again.
     db.execute("""DROP VIEW query; CREATE TABLE sales (shop text, amount int, mood mood);
                   ALTER TABLE far.orders ALTER price TYPE bigint""")
-    assert_follows(db, "REINITIALIZE", TOTALS.replace("amount", "price").replace("sales", "far.orders"))
+    renamed = TOTALS.replace("amount", "price").replace("sales", "far.orders")
+    assert_follows(db, "REINITIALIZE", renamed)
     db.execute("DROP SCHEMA far CASCADE")
 
 
@@ -210,6 +212,26 @@ def test_a_drop_is_refused_or_survived(pipeline, drop, restore):
     assert_follows(pipeline, "REINITIALIZE")
     pipeline.execute(WRITE)
     assert_follows(pipeline, "INCREMENTAL")
+
+
+@pytest.mark.parametrize("lag", ["none", "100 ms"])
+def test_a_source_comes_back_in_another_shape(db, lag):
+    db.execute("CREATE TABLE t AS SELECT 1 AS x")
+    db.create("a", "TABLE t", "TARGET_LAG = DOWNSTREAM")
+    db.create("b", "TABLE a", f"TARGET_LAG = '{lag}'")
+    db.execute("DROP TABLE t CASCADE; CREATE TABLE t AS SELECT 2.5::float8 AS x, 'new' AS y")
+    if lag == "none":
+        db.refresh("b")
+    wait_until(lambda: db.rows("TABLE b") == [(2.5, "new")], "b has the new row")
+
+
+def test_a_view_over_the_result_holds_up_a_retype_until_it_goes(pipeline):
+    pipeline.execute("CREATE VIEW report AS TABLE big; ALTER TABLE sales ALTER amount TYPE numeric")
+    assert "cannot be refreshed" in pipeline.connection.notices[-1]
+    with pytest.raises(psycopg2.errors.InvalidTableDefinition, match="view column"):
+        pipeline.refresh("totals")
+    pipeline.execute("DROP VIEW report")
+    assert_follows(pipeline, "REINITIALIZE")
 
 
 def test_a_lost_source_is_mended_by_a_new_query(pipeline):

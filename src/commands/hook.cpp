@@ -8,8 +8,10 @@
 #include "commands/rename.h"
 #include "commands/restore.h"
 #include "commands/source_ddl.h"
+#include "commands/source_ddl_columns.h"
 #include "commands/stock_forms.h"
 #include "pg/extension.h"
+#include "refresh/table.h"
 #include "streams/source_ddl.h"
 
 namespace dt {
@@ -114,6 +116,7 @@ void install_utility_hook()
     if (!preloaded && !IsBinaryUpgrade)
         return;
     hide_helper_tables();
+    revive_query_hook = revive_query;
     next_utility_hook = std::exchange(ProcessUtility_hook, process_utility);
     next_access_hook = std::exchange(object_access_hook, access_object);
 }

@@ -100,4 +100,12 @@ void releasing_columns(const Vector<Oid> &tables, Callback<void()> change)
             warn(released.table, "keeps its rows, but cannot be refreshed", error);
 }
 
+void revive_query(Oid table)
+{
+    lock_for_change(table);
+    reinstall_query(table);
+    if (has_star(load_definition(table)))
+        expand_stars({table});
+}
+
 } // namespace dt

@@ -15,4 +15,7 @@ void expand_stars(const Vector<Oid> &tables);
 // Runs a change that PostgreSQL would refuse while the tables' queries depend on the columns.
 void releasing_columns(const Vector<Oid> &tables, Callback<void()> change);
 
+// Installs a shelved query over sources that may have come back in another shape.
+void revive_query(Oid table);
+
 } // namespace dt

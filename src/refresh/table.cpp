@@ -171,6 +171,8 @@ private:
 
 TableInputs lock_inputs(const Definition &definition)
 {
+    if (definition.shelved_query && revive_query_hook)
+        revive_query_hook(definition.relid);
     const plan::Plan &plan = maintain::program_for(definition).plan;
     return {plan.assessment, plan.reads_clock};
 }

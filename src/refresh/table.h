@@ -26,6 +26,10 @@ struct TableInputs {
 // what its next refresh will read. Cached, so cheap after the first call.
 TableInputs lock_inputs(const Definition &definition);
 
+// How lock_inputs() brings back a shelved query. That may change the table's columns, which is a
+// command's work, so src/commands sets it.
+inline void (*revive_query_hook)(Oid relid);
+
 // Brings the table to the active snapshot, as its owner and under its definition's settings. With
 // a rebuild_reason it recomputes, whatever has changed. NoData writes nothing. RunRequest
 // explains reshape.
