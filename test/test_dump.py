@@ -8,6 +8,7 @@ QUERIES = {
     '"Big Shops"': "SELECT shop, total FROM sums WHERE total > 10",
     "days": "SELECT (at AT TIME ZONE 'Asia/Tokyo')::date AS day, count(*) FROM orders GROUP BY 1",
 }
+TOTALS = "SELECT shop, sum(amount) FROM orders GROUP BY 1"
 SETUP = f"""
     CREATE TABLE orders (id int PRIMARY KEY, shop text, amount int, note text, at timestamptz);
     INSERT INTO orders SELECT i, 'shop' || i % 5, i, 'n' || i,
@@ -86,7 +87,7 @@ def assert_works(copy):
     with pytest.raises(psycopg2.errors.WrongObjectType):
         copy.execute("DELETE FROM sums")
     copy.execute("UPDATE orders SET amount = amount * 3 WHERE id % 2 = 0")
-    wait_until(lambda: copy.matches('"Big Shops"', "SELECT shop, sum(amount) FROM orders GROUP BY 1"),
+    wait_until(lambda: copy.matches('"Big Shops"', TOTALS),
                "the scheduler refreshes the copy")
     copy.assert_refresh("days", QUERIES["days"], "REINITIALIZE")
     copy.execute("DELETE FROM orders WHERE id = 7")
@@ -116,7 +117,7 @@ def test_owner_who_is_no_superuser(cluster, db):
         owner.execute(SETUP)
     with cluster.scratch_database() as copy:
         copy.execute("GRANT CREATE ON SCHEMA public TO dump_owner")
-        path = dump(cluster, db, "-Udump_owner", "--table=public.*")
+        path = dump(cluster, db, "-Udump_owner")
         run_script(cluster, copy, path, "-Udump_owner")
         assert copy.rows(STATE) == db.rows(STATE)
         assert_works(copy)
@@ -166,10 +167,11 @@ def test_publication_of_all_tables(make_cluster):
     db.execute("DELETE FROM orders WHERE id < 10")
     db.assert_refresh("days", QUERIES["days"], "INCREMENTAL")
     db.execute("""ALTER DYNAMIC TABLE days SET TAG k = 'v'; REVOKE ALL ON DYNAMIC TABLE sums FROM
-                  pg_signal_backend; DROP DYNAMIC TABLE unfilled; DELETE FROM orders WHERE id = 50""")
+                  pg_signal_backend; DROP DYNAMIC TABLE unfilled;
+                  DELETE FROM orders WHERE id = 50""")
     wait_until(lambda: copy.multiset("TABLE orders") == db.multiset("TABLE orders"),
                "the changes arrive")
-    wait_until(lambda: copy.matches('"Big Shops"', "SELECT shop, sum(amount) FROM orders GROUP BY 1"),
+    wait_until(lambda: copy.matches('"Big Shops"', TOTALS),
                "the subscriber refreshes")
     assert copy.rows(STATE) == state
     assert copy.rows("TABLE days") == []

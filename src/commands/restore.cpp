@@ -11,6 +11,7 @@
 #include "commands/options.h"
 #include "commands/protect.h"
 #include "commands/reshape.h"
+#include "pg/extension.h"
 #include "pg/relation.h"
 #include "refresh/table.h"
 #include "scheduler/status.h"
@@ -139,10 +140,24 @@ void load_rows(Oid relid, const Utility &utility, Proceed proceed)
     finish_restoring(load_definition(relid));
 }
 
+// A dump makes the extension's schema and comment. Both are there already, and are not the
+// restorer's to make, if a superuser has created the extension for them.
+bool repeats_extension(const Utility &utility)
+{
+    if (const auto *schema = utility.statement_if<CreateSchemaStmt>(T_CreateSchemaStmt))
+        return schema->schemaname && same_text(schema->schemaname, public_schema) &&
+               !schema->schemaElts;
+    const auto *comment = utility.statement_if<CommentStmt>(T_CommentStmt);
+    return comment && comment->objtype == OBJECT_EXTENSION &&
+           same_text(strVal(comment->object), extension_name) && !superuser();
+}
+
 } // namespace
 
 void restore_from_dump(const Utility &utility, Proceed proceed)
 {
+    if (repeats_extension(utility) && session_is_restoring() && has_extension())
+        return;
     if (const auto *trigger = utility.statement_if<CreateTrigStmt>(T_CreateTrigStmt)) {
         if (same_text(trigger->trigname, guard_name))
             return add_part(trigger->relation, utility, proceed);
