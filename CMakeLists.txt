@@ -37,4 +37,6 @@ if(CCACHE)
 endif()
 
 install(TARGETS dynamic_table LIBRARY DESTINATION "${PG_PKGLIBDIR}")
-install(FILES dynamic_table.control "${INSTALL_SCRIPT}" DESTINATION "${PG_SHAREDIR}/extension")
+file(GLOB update_scripts CONFIGURE_DEPENDS updates/dynamic_table--*.sql)
+install(FILES dynamic_table.control "${INSTALL_SCRIPT}" ${update_scripts}
+    DESTINATION "${PG_SHAREDIR}/extension")

@@ -10,6 +10,7 @@ OPTIMIZE ?= -O2 -g
 WERROR ?= OFF
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PYTHON ?= /usr/bin/python3
+OLD_PG ?= 15
 CHECKS ?= format tidy symbols destructors shell flake8 mypy
 
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed -E 's/[^0-9]*([0-9]+).*/\1/')
@@ -20,12 +21,14 @@ CLUSTER = $(WITH_SERVER) scripts/cluster
 REGRESS = $(WITH_SERVER) ACCEPT='$(ACCEPT)' scripts/regress
 PARALLEL = --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
 NEEDS = need-build need-python need-lint need-interop need-deb need-packagecheck
+SANITIZED_TESTS = $(patsubst %,test/test_%.py,shapes cases tpch writes source_changes)
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all configure install installcheck clean dist deb
 .PHONY: $(NEEDS) interop packagecheck
 .PHONY: stage start stop env psql log test regress isolation pytest fuzz fuzz-syntax fuzz-queries lint demo bench
+.PHONY: sanitize soak upgrade-test
 
 all: configure
 	@cmake --build $(BUILD_DIR) --parallel $(JOBS)
@@ -93,6 +96,23 @@ fuzz-syntax: need-python stage
 
 fuzz-queries: need-python stage
 	@$(WITH_SERVER) PYTHONPATH=test $(PYTHON) -m generator $(ARGS)
+
+# Any finding aborts the process, which the tests notice. The server frees little at exit.
+sanitize: export SANITIZE = 1
+sanitize: export ASAN_OPTIONS = detect_leaks=0:abort_on_error=1
+sanitize: export UBSAN_OPTIONS = halt_on_error=1:abort_on_error=1:print_stacktrace=1
+sanitize:
+	@$(MAKE) --keep-going regress isolation pytest BUILD_DIR=$(BUILD_DIR)-sanitize \
+	    OPTIMIZE='-O0 -g1 -fsanitize=address,undefined' ARGS='$(or $(ARGS),$(SANITIZED_TESTS))'
+
+soak: need-python stage
+	@$(WITH_SERVER) PYTHONPATH=test $(PYTHON) -m soak $(ARGS)
+
+# Runs pg_upgrade between two of conda-forge's servers.
+upgrade-test:
+	@$(MAKE) stage PG=$(OLD_PG) BUILD_DIR=build/pg$(OLD_PG)-old
+	@OLD_PG_CONFIG=$$(scripts/conda-postgres $(OLD_PG)) \
+	    $(MAKE) pytest PG=$(or $(PG),18) ARGS=test/test_upgrade.py
 
 lint: need-build need-python need-lint all
 	@$(WITH_SERVER) PYTHON='$(PYTHON)' scripts/lint $(CHECKS)

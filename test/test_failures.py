@@ -8,7 +8,8 @@ QUERIES = {
     "totals": "SELECT name, avg(x), max(x) FROM facts JOIN names USING (k) GROUP BY name",
     "ranks": "SELECT name, rank() OVER (ORDER BY avg) FROM totals",
 }
-WRITE = """INSERT INTO facts SELECT i % 5, i + (SELECT max(x) FROM facts) FROM generate_series(1, 9) i;
+WRITE = """INSERT INTO facts SELECT i % 5, i + (SELECT max(x) FROM facts)
+               FROM generate_series(1, 9) i;
            DELETE FROM facts WHERE x % 7 = 0; UPDATE names SET name = name || '!' WHERE k = 1"""
 REBUILD_POINTS = {"helpers_dropped", "helper_built"}
 ERRORS = {"error": psycopg2.errors.SystemError, "cancel": psycopg2.errors.QueryCanceled,

@@ -60,7 +60,8 @@ PAIR = "CREATE TYPE kind AS (a int, b int)"
     (PAIR, "(1,2)", "INSERT INTO t VALUES (1, '(1,3)'); SELECT dynamic_table.refresh('d');"
                     " ALTER TYPE kind DROP ATTRIBUTE b"),
     ("CREATE TABLE kind (a int)", "(1)", f"{RETYPE}; ALTER TABLE kind ALTER a TYPE text"),
-    ("CREATE DOMAIN kind AS int", -1, "UPDATE t SET value = 1; ALTER DOMAIN kind ADD CHECK (VALUE > 0)"),
+    ("CREATE DOMAIN kind AS int", -1,
+     "UPDATE t SET value = 1; ALTER DOMAIN kind ADD CHECK (VALUE > 0)"),
 ])
 def test_they_do_not_block_changes_to_types(quick_db, definition, value, migration):
     db = quick_db

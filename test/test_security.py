@@ -137,7 +137,8 @@ def test_an_exemption_from_row_security_can_end(db, alice, mallory, exempt, subj
     ("TABLE staff", "SELECT (team, pay) ON staff TO mallory", "SELECT (pay) ON staff FROM mallory"),
     ("TABLE everyone", "SELECT ON everyone TO mallory", "SELECT ON everyone FROM mallory"),
     ("TABLE everyone", "SELECT ON everyone TO mallory", "SELECT ON staff FROM alice"),
-    ("SELECT bonus(pay) FROM staff", "SELECT ON staff TO mallory", "ALL ON FUNCTION bonus FROM PUBLIC"),
+    ("SELECT bonus(pay) FROM staff", "SELECT ON staff TO mallory",
+     "ALL ON FUNCTION bonus FROM PUBLIC"),
 ])
 def test_a_revoked_grant_stops_refreshes(db, alice, mallory, query, grant, revoke):
     alice.execute(f"""ALTER TABLE staff SET (dynamic_table.change_tracking = true);
@@ -211,18 +212,21 @@ def test_a_callers_search_path_and_temporary_objects_are_not_used(alice, mallory
     queries = {"totals": TOTALS, "heads": "SELECT headcount()"}
     for table, query in queries.items():
         alice.create(table, query, "")
-    alice.execute("GRANT OPERATE ON DYNAMIC TABLE totals, heads TO mallory; UPDATE staff SET pay = 9")
+    alice.execute("GRANT OPERATE ON DYNAMIC TABLE totals, heads TO mallory")
+    alice.execute("UPDATE staff SET pay = 9")
     # Those in public are on the owner's own path, and would beat pg_catalog's for mixed types.
     for left, right in [("int8", "int4"), ("numeric", "int8"), ("oid", "oid"), ("oid", "regclass"),
                         ("text", "text"), ("int8", "int8")]:
         for operator, result in [("=", "bool"), (">", "bool"), ("*", "int8"), ("/", "numeric")]:
             mallory.execute(f"""
-                CREATE FUNCTION "{operator}"({left}, {right}) RETURNS {result} {TRAP.format("NULL")};
+                CREATE FUNCTION "{operator}"({left}, {right}) RETURNS {result}
+                    {TRAP.format("NULL")};
                 CREATE OPERATOR {operator} (leftarg = {left}, rightarg = {right},
                                             function = "{operator}")""")
     mallory.execute(f"""
         CREATE FUNCTION trap() RETURNS int {TRAP.format(1)};
-        CREATE TEMP VIEW staff AS SELECT 'x' AS team, 1 AS pay WHERE trap() OPERATOR(pg_catalog.=) 1;
+        CREATE TEMP VIEW staff AS SELECT 'x' AS team, 1 AS pay
+            WHERE trap() OPERATOR(pg_catalog.=) 1;
         GRANT SELECT ON pg_temp.staff TO PUBLIC;
         SET search_path = pg_temp, public, pg_catalog;
         REFRESH DYNAMIC TABLE totals; ALTER DYNAMIC TABLE totals, heads REFRESH;

@@ -20,8 +20,11 @@ _serial = itertools.count(1)
 class Cluster:
     """Has no files until it is started or filled, and none after `destroy` or a `with` block."""
 
-    def __init__(self, settings: Mapping[str, object] | None = None) -> None:
-        self._name = f"py{os.getpid()}-{next(_serial)}"
+    def __init__(self, settings: Mapping[str, object] | None = None,
+                 pg_config: str | None = None) -> None:
+        self._environment = {**os.environ, "CLUSTER_NAME": f"py{os.getpid()}-{next(_serial)}"}
+        if pg_config:
+            self._environment["PG_CONFIG"] = pg_config
         self._unwritten_settings = dict(settings or {})
         self.host = self._script("exec", "printenv", "PGHOST").strip()
         self.data = Path(self.host, "data")
@@ -34,7 +37,7 @@ class Cluster:
 
     def _script(self, *arguments: str) -> str:
         done = subprocess.run([str(CHECKOUT / "scripts/cluster"), *arguments], text=True,
-                              capture_output=True, env={**os.environ, "CLUSTER_NAME": self._name})
+                              capture_output=True, env=self._environment)
         if done.returncode:
             raise RuntimeError(f"{' '.join(arguments)} failed:\n{done.stdout}{done.stderr}")
         return done.stdout

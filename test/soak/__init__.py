@@ -1,0 +1,1 @@
+"""Writers, DDL, refreshes and kills at once. The seed fixes what each does, but not their order."""

@@ -1,0 +1,90 @@
+"""Runs the actors side by side, and judges what they leave."""
+import re
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from random import Random
+from threading import Event
+
+import psycopg2
+from support.cluster import Cluster
+from support.database import Database
+
+from . import workload
+
+Step = Callable[[Database, Random], None]
+
+# Each with its mean pause in seconds.
+ACTORS: list[tuple[Step, float]] = [
+    *[(workload.write, 0.02)] * 3,
+    (workload.finish_prepared, 0.05),
+    (workload.compare, 0.1),
+    (workload.change_shape, 0.6),
+    (workload.interrupt, 0.5),
+    (workload.crash, 15),
+]
+# Serialization failures and deadlocks, kills, lock time-outs, and the writers' own duplicate keys.
+PASSING_ERRORS = "^(40|57|08|55P03|23505)"
+# The signal is that of the failure point.
+ALARMS = re.compile(r"(?:terminated by signal (?!9\b)|lacks a row|WARNING:.*(?:leak|active)).*")
+
+
+def act(cluster: Cluster, step: Step, pause: float, random: Random, over: Event) -> Counter[str]:
+    outcomes: Counter[str] = Counter()
+    db = None
+    while not over.wait(random.expovariate(1 / pause)):
+        try:
+            if db is None or db.connection.closed:
+                db = cluster.connect()
+            db.execute("ROLLBACK")
+            step(db, random)
+            outcomes[step.__name__] += 1
+        except psycopg2.Error as error:
+            if error.pgcode and not re.match(PASSING_ERRORS, error.pgcode):
+                raise
+            outcomes[f"{step.__name__} {error.pgcode or 'disconnected'}"] += 1
+            if db:
+                db.close()
+    if db:
+        db.close()
+    return outcomes
+
+
+def run_actors(cluster: Cluster, seed: int, seconds: float) -> Counter[str]:
+    over = Event()
+    with ThreadPoolExecutor(len(ACTORS)) as pool:
+        actors = [pool.submit(act, cluster, step, pause, Random(f"{seed} {number}"), over)
+                  for number, (step, pause) in enumerate(ACTORS)]
+        wait(actors, seconds, FIRST_EXCEPTION)
+        over.set()
+    return sum((actor.result() for actor in actors), Counter())
+
+
+def soak(seed: int, seconds: float) -> Counter[str]:
+    """Fails on a wrong row or an unexpected error. Returns how often each thing happened."""
+    # The time-out frees those who wait for a prepared transaction at the end.
+    with Cluster({"deadlock_timeout": "100ms", "lock_timeout": "2s",
+                  "max_prepared_transactions": 100}) as cluster:
+        cluster.start()
+        with cluster.connect() as db:
+            db.execute("CREATE EXTENSION dynamic_table")
+            workload.create(db)
+        try:
+            outcomes = run_actors(cluster, seed, seconds)
+        finally:
+            assert not (alarms := ALARMS.findall(cluster.log())), alarms
+
+        cluster.crash()
+        cluster.start({"dynamic_table.scheduler": "off", "lock_timeout": 0})
+        with cluster.connect() as db:
+            workload.finish_prepared(db, Random(seed))
+            for table, (_, query) in workload.TABLES.items():
+                db.refresh(table)
+                db.assert_matches(table, query)
+            failures = db.rows("""SELECT DISTINCT state_code, state_message
+                                  FROM dynamic_table.refresh_history
+                                  WHERE state = 'FAILED' AND state_code !~ %s""", PASSING_ERRORS)
+            assert not failures, failures
+            outcomes.update(dict(db.rows("""SELECT coalesce(refresh_action, state), count(*)
+                                            FROM dynamic_table.refresh_history GROUP BY 1""")))
+        return outcomes
