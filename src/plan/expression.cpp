@@ -54,6 +54,15 @@ bool agrees_with_grouping(const OpExpr *comparison, Expression side)
             (is_deterministic(collation) && is_deterministic(comparison->inputcollid)));
 }
 
+// As char(n) or citext, text that differs may be equal.
+bool compare_alike(Expression left, Expression right)
+{
+    const auto family = [](Expression value) {
+        return lookup_type_cache(exprType(value), TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+    };
+    return exprCollation(left) == exprCollation(right) && family(left) == family(right);
+}
+
 } // namespace
 
 Column::operator Expression() const
@@ -78,8 +87,7 @@ Column new_column_like(Expression value)
 
 std::optional<Column> as_column(Expression value)
 {
-    while (IsA(value, RelabelType) &&
-           exprCollation(value) == exprCollation(as_node(as<RelabelType>(value)->arg)))
+    while (IsA(value, RelabelType) && compare_alike(value, as_node(as<RelabelType>(value)->arg)))
         value = as_node(as<RelabelType>(value)->arg);
     return exactly_column(value);
 }
