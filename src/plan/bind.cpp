@@ -85,11 +85,19 @@ Expression find_group_key(Scope &scope, Node *node)
 
 Expression bind_array(Scope &scope, const SubLink *link, const Lowered &rows)
 {
-    const Computed array =
-        computing(in_order(expression("array_agg($1)", {rows.outputs[0]}), rows.order));
+    const Oid type = exprType(as_node(link));
+    Expression call = expression("array_agg($1)", {rows.outputs[0]});
+    if (exprType(call) != type) {
+        // ARRAY() makes elements of a domain over an array, where array_agg() adds a dimension.
+        as<Aggref>(call)->aggfnoid = F_ARRAY_AGG_ANYNONARRAY;
+        as<Aggref>(call)->aggtype = type;
+        as<Aggref>(call)->aggargtypes = lappend_oid(NIL, rows.outputs[0].type);
+        linitial_node(TargetEntry, as<Aggref>(call)->args)->expr =
+            as<Expr>(Expression(rows.outputs[0]));
+    }
+    const Computed array = computing(in_order(call, rows.order));
     const Column value =
         scope.subqueries.promise_value(aggregate(rows.stage, {}, {array}), array.column);
-    const Oid type = exprType(as_node(link));
     Const *empty =
         makeConst(type, -1, value.collation, -1,
                   PointerGetDatum(construct_empty_array(get_element_type(type))), false, false);
