@@ -17,6 +17,8 @@ QUERIES = {
     "aggregate_of_aggregate": """
         SELECT orders, count(*) AS customers
         FROM (SELECT count(*) AS orders FROM orders GROUP BY customer_id) s GROUP BY 1""",
+    "distinct_pairs": """
+        SELECT status, count(DISTINCT (customer_id, amount)) FROM orders GROUP BY status""",
     "except_query": """
         SELECT customer_id FROM orders WHERE status = 'PAID'
         EXCEPT SELECT customer_id FROM orders WHERE status = 'RETURNED'""",

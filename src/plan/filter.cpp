@@ -1,6 +1,7 @@
 #include "plan/filter.h"
 
 #include "pg/compat_plan.h"
+#include "plan/passes.h"
 
 namespace dt::plan {
 namespace {
@@ -91,6 +92,17 @@ Stage *bound_window(Stage *window, Expression condition)
                        {condition});
 }
 
+// Whether the condition may as well drop an Aggregate's input. The stage may have other users, with
+// which its copy must agree, so no result may be a matter of choice.
+bool picks_groups(Expression condition, const Stage *aggregate)
+{
+    const Columns used = columns_in(condition);
+    return includes(aggregate->keys, used) && used.all(equal_means_identical) &&
+           is_additive(aggregate) && !aggregate->computed.any([](const Computed &call) {
+               return same_text(get_func_name(as<Aggref>(call.value)->aggfnoid), "any_value");
+           });
+}
+
 // The stage with the condition somewhere inside it, or null if it has to go on top.
 Stage *push_inside(Stage *stage, Expression condition)
 {
@@ -113,6 +125,8 @@ Stage *push_inside(Stage *stage, Expression condition)
     case Kind::Join:
     case Kind::LeftJoin:
         return push_into_join(stage, condition);
+    case Kind::Aggregate:
+        return picks_groups(condition, stage) ? push_into_input(stage, 0, condition) : nullptr;
     case Kind::Window:
         return bound_window(stage, condition);
     default:

@@ -82,8 +82,13 @@ Vector<Source> find_sources(const Vector<Stage *> &stages, Oid owner)
     return sources;
 }
 
-bool combines_rows(const Stage *stage)
+// PostgreSQL may stop at a LIMIT, or filter rows before it groups them.
+bool may_speculate(Stage *stage)
 {
+    if (stage->kind == Kind::Leaders ||
+        (stage->kind == Kind::Filter &&
+         stages_below(stage).any([](const Stage *below) { return below->is_kept(); })))
+        return true;
     return (stage->inputs.size() > 1 && stage->kind != Kind::Union) || !stage->lookups.empty();
 }
 
@@ -129,7 +134,7 @@ void plan_stages(Plan &plan, Oid owner)
     plan.stages = stages;
     plan.key = key.map([&](const Column &column) { return plan.outputs.index_of(column); });
     plan.fingerprint = fingerprint(stages, plan.outputs, dependencies.digest.text());
-    plan.speculates = stages.any(combines_rows);
+    plan.speculates = stages.any(may_speculate);
 }
 
 } // namespace

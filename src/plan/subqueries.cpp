@@ -8,6 +8,13 @@
 namespace dt::plan {
 namespace {
 
+// Whether the node gets its value from the CASE or the subquery around it.
+bool is_placeholder(Node *node)
+{
+    return IsA(node, CaseTestExpr) ||
+           (IsA(node, Param) && as<Param>(node)->paramkind == PARAM_SUBLINK);
+}
+
 // Whether the node can be computed away from the expression that it stands in.
 bool stands_alone(Node *node)
 {
@@ -29,7 +36,7 @@ bool stands_alone(Node *node)
     case T_MinMaxExpr:
     case T_CaseExpr:
         return !expression_returns_set(node) && exprType(node) != RECORDOID &&
-               !any_node(node, [](Node *part) { return IsA(part, CaseTestExpr); });
+               !any_node(node, [](Node *part) { return is_placeholder(part); });
     default:
         return false;
     }

@@ -41,11 +41,20 @@ Rule builtin_rule(const Aggref *call, std::string_view name)
     return name == "any_value" ? Rule::Any : Rule::None;
 }
 
-Expressions rank_values(Expression key)
+// Values that compare as the key does, the first of which is null if it is. A table can't hold a
+// record, so a row comes field by field.
+Expressions key_values(Expression key)
 {
     if (!IsA(key, RowExpr))
         return {key};
     return Expressions{true_value()} + to_vector<Node>(as<RowExpr>(key)->args);
+}
+
+bool can_be_kept(Expression key)
+{
+    return key_values(key).all([](Expression value) {
+        return exprType(value) != RECORDOID && is_sortable(exprType(value));
+    });
 }
 
 Rule extension_rule(const Aggref *call, std::string_view name)
@@ -54,12 +63,8 @@ Rule extension_rule(const Aggref *call, std::string_view name)
         return Rule::CountIf;
     if (name == "any_value")
         return Rule::Any;
-    const auto can_be_kept = [](Expression rank) {
-        return exprType(rank) != RECORDOID && is_sortable(exprType(rank));
-    };
-    return (name == "max_by" || name == "min_by") && rank_values(argument(call, 1)).all(can_be_kept)
-               ? Rule::By
-               : Rule::None;
+    return (name == "max_by" || name == "min_by") && can_be_kept(argument(call, 1)) ? Rule::By
+                                                                                    : Rule::None;
 }
 
 Rule rule_for(const Aggref *call)
@@ -75,19 +80,21 @@ Rule rule_for(const Aggref *call)
     if (rule == Rule::None && OidIsValid(sort_operator(call->aggfnoid)) &&
         call->aggtype == getBaseType(exprType(argument(call, 0))))
         rule = Rule::Extreme;
-    if (call->aggdistinct &&
-        (list_length(call->args) != 1 || exprType(argument(call, 0)) == RECORDOID))
+    if (call->aggdistinct && (list_length(call->args) != 1 || !can_be_kept(argument(call, 0)) ||
+                              (IsA(argument(call, 0), RowExpr) && rule != Rule::Count)))
         return Rule::None;
     return rule;
 }
 
-// The values that must be made distinct first, or null.
-Expression distinct_values(const Aggref *call)
+// The values that must be made distinct first, if any.
+Expressions distinct_values(const Aggref *call)
 {
     const Rule rule = rule_for(call);
     if (!call->aggdistinct || rule == Rule::Extreme || rule == Rule::Any)
-        return nullptr;
-    return call->aggfilter ? when(as_node(call->aggfilter), argument(call, 0)) : argument(call, 0);
+        return {};
+    return key_values(argument(call, 0)).map([&](Expression value) {
+        return call->aggfilter ? when(as_node(call->aggfilter), value) : value;
+    });
 }
 
 class Splitter {
@@ -221,12 +228,11 @@ private:
         return winner.column;
     }
 
-    // A row as the key is kept field by field, since a table can't hold a record.
     Column extreme_by()
     {
         const bool is_max = same_text(get_func_name(call_->aggfnoid), "max_by");
         const Columns ranks =
-            rank_values(argument(call_, 1)).map([&](Expression rank) { return filtered(rank); });
+            key_values(argument(call_, 1)).map([&](Expression rank) { return filtered(rank); });
         Expression key = ranks[0];
         if (ranks.size() > 1) {
             auto *row = as<RowExpr>(copy_node(argument(call_, 1)));
@@ -316,15 +322,16 @@ private:
 };
 
 // The calls, which all take the same values, over the distinct values of each group.
-Stage *aggregate_distinct(const Stage *stage, Expression values, Vector<Computed> calls)
+Stage *aggregate_distinct(const Stage *stage, const Expressions &values, Vector<Computed> calls)
 {
-    const Computed value = computing(values);
-    Stage *distinct = aggregate(project(stage->input(), stage->keys, {value}),
-                                stage->keys + Columns{value.column});
+    const Vector<Computed> fields = values.map(computing);
+    const Column &value = fields[0].column;
+    Stage *distinct =
+        aggregate(project(stage->input(), stage->keys, fields), stage->keys + columns_of(fields));
     for (Computed &call : calls) {
         auto *plain = as<Aggref>(call.value = copy_node(call.value));
-        plain->args =
-            list_of(makeTargetEntry(as<Expr>(Expression(value.column)), 1, nullptr, false));
+        plain->args = list_of(makeTargetEntry(as<Expr>(Expression(value)), 1, nullptr, false));
+        plain->aggargtypes = lappend_oid(NIL, value.type);
         plain->aggfilter = nullptr;
         plain->aggorder = plain->aggdistinct = NIL;
     }
@@ -345,9 +352,10 @@ Stage *place_totals(const Stage *stage)
     Vector<Computed> plain = stage->computed;
     Vector<Stage *> parts;
     for (const Computed &call : stage->computed) {
-        Expression values = distinct_values(as<Aggref>(call.value));
+        const Expressions values = distinct_values(as<Aggref>(call.value));
         const Vector<Computed> alike = plain.extract([&](const Computed &other) {
-            return values && equal(values, distinct_values(as<Aggref>(other.value)));
+            return !values.empty() &&
+                   equal(to_list(values), to_list(distinct_values(as<Aggref>(other.value))));
         });
         if (!alike.empty())
             parts.push_back(aggregate_distinct(stage, values, alike));

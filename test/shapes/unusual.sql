@@ -135,3 +135,12 @@ SELECT FROM a EXCEPT ALL SELECT FROM c;
 
 -- mixed_types_in_union
 SELECT x AS v FROM a UNION ALL SELECT n FROM a UNION ALL SELECT NULL;
+
+-- scalar_against_values
+SELECT id, (SELECT max(y) FROM b) IN (SELECT unnest(tags)) AS tagged, x + (SELECT min(z) FROM c) > ALL (VALUES (1), (4)) AS above, current_date IN (SELECT ts::date + i FROM generate_series(0, 2) i) AS due FROM a;
+
+-- groups_that_would_fail
+SELECT * FROM (SELECT k, x, sum(10 / k) AS tenths, max(10 / x) AS most FROM a GROUP BY k, x HAVING x <> 0) s WHERE k <> 0;
+
+-- distinct_rows
+SELECT k, count(DISTINCT (g, x)) AS pairs, count(DISTINCT (g, x)) FILTER (WHERE n > 0) AS paid, count(*) AS rows FROM a GROUP BY k;
