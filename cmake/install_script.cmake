@@ -1,7 +1,7 @@
 # Assembles INSTALL_SCRIPT from the SQL files under src/: the folders named here in this order, then
 # any others, and by file name within a folder.
 
-set(sql_folders pg catalog capture functions rows plan maintain refresh scheduler streams tasks
+set(sql_folders pg catalog capture functions rows plan frozen maintain external refresh scheduler streams tasks
     commands syntax monitor/views monitor)
 
 set(sql_files "")

@@ -69,15 +69,7 @@ SELECT outcome('ALTER DYNAMIC TABLE t SET ' || option) FROM unnest(ARRAY[
     $$CLUSTER BY ((SELECT 1))$$, $$CLUSTER BY (max(id))$$, $$SCHEDULER = ENABLE SCHEDULER = ENABLE$$
 ]) option;
 
--- What the extension cannot do is refused, not ignored.
+-- A manual refresh takes only the options that apply to it.
 SELECT outcome(statement) FROM unnest(ARRAY[
-    $$CREATE DYNAMIC TABLE u FROZEN WHERE (id < 1) AS SELECT id FROM events$$,
-    $$CREATE DYNAMIC TABLE u BACKFILL FROM t AS SELECT id FROM events$$,
-    $$CREATE DYNAMIC TABLE u PARTITION BY LIST (id) AS SELECT id FROM events$$,
-    $$CREATE DYNAMIC TABLE u WITH (auto_refresh_partition_active_time = '1 day') AS SELECT 1$$,
-    $$CREATE EXTERNAL DYNAMIC TABLE u SERVER s OPTIONS (table_name 'u') AS SELECT 1$$,
-    $$ALTER DYNAMIC TABLE t UNFREEZE$$,
-    $$REFRESH DYNAMIC TABLE t PARTITION (id = 1)$$,
-    $$REFRESH DYNAMIC TABLE t WHERE (id = 1)$$,
     $$REFRESH DYNAMIC TABLE t WITH (freshness = '1 hour')$$
 ]) statement;

@@ -5,6 +5,7 @@
 #include "commands/unfilled.h"
 #include "commands/utility.h"
 #include "monitor/reads.h"
+#include "partitions/partitions.h"
 #include "pg/failure_point.h"
 #include "scheduler/settings.h"
 #include "streams/consumption.h"
@@ -24,6 +25,7 @@ void _PG_init(void)
     dt::syntax::install_bridge();
     dt::install_utility_hook();
     dt::install_unfilled_hook();
+    dt::partitions::init_partitions();
     dt::init_streams();
     dt::init_scheduler();
     dt::init_reads();

@@ -22,6 +22,11 @@ struct Options {
     Vector<Text> cluster_by;          // SQL expressions over the result's columns
     Vector<Setting> refresh_settings; // refresh_guc_<setting>
     Vector<Setting> tags;
+    Text frozen_where = nullptr;                // an SQL condition on the result's columns
+    Text backfill_from = nullptr;               // a relation's name, quoted
+    Text partition_by = nullptr;                // a column's name, not quoted
+    std::optional<int64> partition_active_time; // in microseconds
+    Text remote_table = nullptr;                // the name of an external table's foreign table
 };
 
 // An entry of the column list that follows the table's name.

@@ -37,7 +37,15 @@ Trigger *copy_filter(Oid relid)
     });
 }
 
-// The filter is internal, so that dumps leave it out.
+Trigger *copy_internal_trigger(Oid relid)
+{
+    const Oid function = guard_function();
+    return copy_trigger(relid, [&](const Trigger &trigger) {
+        return trigger.tgisinternal && trigger.tgfoid == function;
+    });
+}
+
+// The filter and a partition's guard are internal, so that dumps leave them out.
 Oid create_trigger(Oid relid, bool is_filter)
 {
     CreateTrigStmt *statement = makeNode(CreateTrigStmt);
@@ -49,11 +57,12 @@ Oid create_trigger(Oid relid, bool is_filter)
     if (!is_filter)
         statement->events |= TRIGGER_TYPE_TRUNCATE;
     const Oid function = guard_function();
+    const bool is_internal = is_filter || get_rel_relispartition(relid);
     Oid trigger = InvalidOid;
     with_extension_rights([&] {
         trigger = CreateTriggerFiringOn(statement, nullptr, relid, InvalidOid, InvalidOid,
-                                        InvalidOid, function, InvalidOid, nullptr, is_filter, false,
-                                        TRIGGER_FIRES_ALWAYS)
+                                        InvalidOid, function, InvalidOid, nullptr, is_internal,
+                                        false, TRIGGER_FIRES_ALWAYS)
                       .objectId;
     });
     CommandCounterIncrement();
@@ -90,8 +99,11 @@ void write_guard(Oid relid, const Properties &properties, const Vector<Grant> &g
             arguments.push_back({privilege_name(privilege), role});
 
     const Oid guard = find_guard(relid);
-    if (!copy_filter(relid))
+    if (!copy_filter(relid)) {
         create_trigger(relid, true);
+        for (Oid partition : each<Oid>(find_inheritance_children(relid, AccessShareLock)))
+            guard_partition(partition);
+    }
     set_arguments(OidIsValid(guard) ? guard : create_trigger(relid, false), flatten(arguments));
     CacheInvalidateRelcacheByRelid(relid);
     CommandCounterIncrement();
@@ -105,13 +117,21 @@ void rearm_guard(Oid relid)
     CommandCounterIncrement();
 }
 
+void guard_partition(Oid partition)
+{
+    if (!copy_internal_trigger(partition))
+        for (bool is_filter : {false, true})
+            create_trigger(partition, is_filter);
+}
+
 void drop_replication_filter(Oid relid)
 {
-    if (const Trigger *filter = copy_filter(relid)) {
-        const ObjectAddress address = {TriggerRelationId, filter->tgoid, 0};
-        performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
-        CommandCounterIncrement();
-    }
+    for (Oid table : each<Oid>(find_all_inheritors(relid, AccessShareLock, nullptr)))
+        while (const Trigger *trigger = copy_internal_trigger(table)) {
+            const ObjectAddress address = {TriggerRelationId, trigger->tgoid, 0};
+            performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+            CommandCounterIncrement();
+        }
 }
 
 GuardContents read_guard(Oid relid)

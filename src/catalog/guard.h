@@ -20,7 +20,11 @@ void write_guard(Oid relid, const Properties &properties, const Vector<Grant> &g
 // Undoes ALTER TABLE ... DISABLE TRIGGER or ENABLE TRIGGER.
 void rearm_guard(Oid relid);
 
-// Drops the guard's companion, which discards the rows that a subscription sends.
+// Gives a partition internal triggers that do the same, unless it has them.
+void guard_partition(Oid partition);
+
+// Drops the guard's companion, which discards the rows that a subscription sends, and the triggers
+// of the table's partitions.
 void drop_replication_filter(Oid relid);
 
 struct GuardContents {

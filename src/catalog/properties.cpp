@@ -54,6 +54,16 @@ bool read_option(Options &options, const Setting &property)
         options.schedule_start = pg_strtoint64(value);
     else if (same_text(name, "cluster_by"))
         options.cluster_by.push_back(value);
+    else if (same_text(name, "frozen_where"))
+        options.frozen_where = value;
+    else if (same_text(name, "backfill_from"))
+        options.backfill_from = value;
+    else if (same_text(name, "partition_by"))
+        options.partition_by = value;
+    else if (same_text(name, "partition_active_time"))
+        options.partition_active_time = pg_strtoint64(value);
+    else if (same_text(name, "remote_table"))
+        options.remote_table = value;
     else if (Text setting = after_prefix(name, "refresh_setting."))
         options.refresh_settings.push_back({setting, value});
     else if (Text tag = after_prefix(name, "tag."))
@@ -89,6 +99,12 @@ void add_options(Properties &properties, const Options &options)
            "max_data_extension_days", options.max_data_extension_days);
     add_if(options.schedule_start.has_value(), "schedule_start",
            options.schedule_start.value_or(0));
+    add_if(options.frozen_where, "frozen_where", options.frozen_where);
+    add_if(options.backfill_from, "backfill_from", options.backfill_from);
+    add_if(options.partition_by, "partition_by", options.partition_by);
+    add_if(options.partition_active_time.has_value(), "partition_active_time",
+           options.partition_active_time.value_or(0));
+    add_if(options.remote_table, "remote_table", options.remote_table);
     for (Text expression : options.cluster_by)
         properties.push_back({"cluster_by", expression});
     add_prefixed(properties, "refresh_setting.", options.refresh_settings);
@@ -162,12 +178,15 @@ Text describe_lag(const Options &options)
 {
     if (options.lag_kind != LagKind::Interval)
         return options.lag_kind == LagKind::Downstream ? "DOWNSTREAM" : nullptr;
+    return describe_duration(options.lag_microseconds);
+}
 
+Text describe_duration(int64 lag)
+{
     static constexpr std::pair<int64, Text> units[] = {
         {USECS_PER_DAY, "day"},    {USECS_PER_HOUR, "hour"}, {USECS_PER_MINUTE, "minute"},
         {USECS_PER_SEC, "second"}, {1000, "millisecond"},    {1, "microsecond"},
     };
-    const int64 lag = options.lag_microseconds;
     const auto [length, unit] =
         *std::find_if(std::begin(units), std::end(units),
                       [&](const auto &unit) { return lag % unit.first == 0; });

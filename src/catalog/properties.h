@@ -22,5 +22,6 @@ Text lag_kind_name(LagKind kind);
 
 // The lag as '90 seconds' or 'DOWNSTREAM', or null if there is none.
 Text describe_lag(const Options &options);
+Text describe_duration(int64 lag); // in microseconds
 
 } // namespace dt

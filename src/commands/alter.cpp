@@ -4,6 +4,7 @@
 #include "catalog/query.h"
 #include "commands/checks.h"
 #include "commands/drop.h"
+#include "commands/frozen.h"
 #include "commands/redefine.h"
 #include "commands/rename.h"
 #include "pg/relation.h"
@@ -93,7 +94,10 @@ struct Action {
         on_table(Standing::Owner, lock_after_refreshes, &detach_dynamic_table);
     }
 
-    void operator()(syntax::Unfreeze) const { reject_unsupported("UNFREEZE", nullptr, -1); }
+    void operator()(syntax::Unfreeze) const
+    {
+        on_table(Standing::Owner, lock_for_change, &unfreeze);
+    }
 
     void operator()(const syntax::RenameTable &action) const
     {

@@ -3,10 +3,13 @@
 #include "catalog/analysis.h"
 #include "catalog/query.h"
 #include "commands/checks.h"
+#include "commands/partitioned.h"
 #include "commands/redefine.h"
 #include "commands/refresh.h"
 #include "commands/reshape.h"
 #include "commands/utility.h"
+#include "external/delivery.h"
+#include "external/remote_table.h"
 #include "pg/compat_commands.h"
 #include "scheduler/status.h"
 #include "syntax/lexer.h"
@@ -57,16 +60,18 @@ Proposal propose(const Command &command, Definition definition, Text source)
     return make_proposal(declaration, command.query, source);
 }
 
-Oid create_result_table(RangeVar *name, const Query *query, const IntoClause *storage)
+Oid create_result_table(RangeVar *name, const Proposal &proposal, const IntoClause *storage)
 {
     CreateStmt *statement = makeNode(CreateStmt);
     statement->relation = name;
-    for (const TargetEntry *output : query_outputs(query)) {
+    for (const TargetEntry *output : query_outputs(proposal.query)) {
         const Node *value = as_node(output->expr);
         statement->tableElts =
             lappend(statement->tableElts, makeColumnDef(output->resname, exprType(value),
                                                         exprTypmod(value), exprCollation(value)));
     }
+    if (Text key = proposal.definition.options.partition_by)
+        statement->partspec = partition_clause(key);
     if (storage) {
         statement->options = storage->options;
         statement->tablespacename = storage->tableSpaceName;
@@ -87,6 +92,22 @@ void comment_on_columns(Oid relid, const Command &command)
     CommandCounterIncrement();
 }
 
+// Returns whether the table is to send its rows somewhere new.
+bool set_destination(Definition &definition, const Command &command)
+{
+    std::optional<external::Destination> destination;
+    if (const auto &clause = command.external)
+        destination = {clause->server.text, clause->options.map([](const syntax::KeyValue &option) {
+                           return Setting{option.key, option.value};
+                       })};
+    const bool is_new = external::set_destination(definition, destination);
+    if (!destination)
+        external::forget_deliveries(definition.relid);
+    else if (is_new)
+        external::distrust_remote_table(definition.relid);
+    return is_new;
+}
+
 // These two return false if they had to commit, and must start over.
 
 bool create_new(const Command &command, RangeVar *name, CommandContext context,
@@ -98,8 +119,9 @@ bool create_new(const Command &command, RangeVar *name, CommandContext context,
         return false;
 
     Definition &definition = proposal.definition;
-    const Oid relid = definition.relid = create_result_table(name, proposal.query, storage);
+    const Oid relid = definition.relid = create_result_table(name, proposal, storage);
     comment_on_columns(relid, command);
+    set_destination(definition, command);
     store_query(relid, proposal.query);
     save_declaration(proposal);
     set_filled(relid, false);
@@ -115,20 +137,23 @@ bool replace_existing(const Command &command, RangeVar *name, CommandContext con
     const Definition old =
         load_definition(find_dynamic_table(name, Standing::Owner, false, lock_for_reshaping));
     const bool alters = command.if_taken == IfTaken::alter;
-    const Proposal proposal =
-        propose(command,
-                {.relid = old.relid,
-                 .owner = old.owner,
-                 .settings = alters ? settings_for_new_query(old) : current_pinned_settings(),
-                 .options = {.suspended = old.options.suspended}},
-                context.source);
+    Proposal proposal = propose(
+        command,
+        {.relid = old.relid,
+         .owner = old.owner,
+         .settings = alters ? settings_for_new_query(old) : current_pinned_settings(),
+         .options = {.suspended = old.options.suspended, .remote_table = old.options.remote_table}},
+        context.source);
     if (!tracked && track_ahead(proposal, context))
         return false;
 
+    const bool is_redirected = set_destination(proposal.definition, command);
     auto comment = [&] { comment_on_columns(old.relid, command); };
     if (alters && keeps_query(old, proposal)) {
         comment();
         change_options(old, proposal);
+        if (is_redirected && is_filled(old.relid))
+            run_refresh({.tables = {old.relid}});
     } else {
         const bool fills =
             proposal.definition.options.initialize_on_create || (alters && is_filled(old.relid));
@@ -142,9 +167,6 @@ bool replace_existing(const Command &command, RangeVar *name, CommandContext con
 void create_dynamic_table(const Command &command, const CommandContext &context,
                           const IntoClause *storage)
 {
-    if (command.external)
-        reject_unsupported("EXTERNAL", context.source, command.external->server.location);
-
     for (bool tracked = false;; tracked = true) {
         RangeVar *name = resolve_name(command.name);
         if (!OidIsValid(RangeVarGetRelid(name, NoLock, true))) {

@@ -8,6 +8,9 @@
 #include "catalog/query.h"
 #include "commands/context.h"
 #include "commands/helper_tables.h"
+#include "external/delivery.h"
+#include "external/remote_table.h"
+#include "frozen/marker.h"
 #include "maintain/kept.h"
 #include "pg/compat_commands.h"
 #include "pg/relation.h"
@@ -61,6 +64,7 @@ void release_table(Oid relid)
         return;
     forget_definition(relid);
     discard_refresh_state(relid);
+    external::forget_deliveries(relid);
     table_dropped(relid);
 }
 
@@ -137,6 +141,8 @@ void detach_dynamic_table(Oid relid)
             add_exact_object_address(&address, objects);
     };
     add(TriggerRelationId, find_guard(relid));
+    add(TriggerRelationId, frozen::find_marker(relid).trigger);
+    add(RelationRelationId, external::find_remote_table(load_definition(relid)));
     add(RewriteRelationId, find_query_rule(relid));
     for (Oid index : to_vector<Oid>(RelationGetIndexList(table)).filter(is_refresh_index))
         add(RelationRelationId, index);

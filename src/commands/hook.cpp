@@ -4,6 +4,7 @@
 #include "commands/foreign_object.h"
 #include "commands/grant.h"
 #include "commands/helper_tables.h"
+#include "commands/partitioned.h"
 #include "commands/protect.h"
 #include "commands/rename.h"
 #include "commands/restore.h"
@@ -19,9 +20,9 @@ namespace {
 
 // From the outermost to the innermost.
 constexpr UtilityHandler handlers[] = {
-    run_carried_statement, run_stock_forms, restore_from_dump,      protect_results,
-    spare_helper_tables,   follow_drops,    follow_renames,         follow_roles,
-    follow_stream_sources, follow_sources,  follow_foreign_objects,
+    run_carried_statement, run_stock_forms,       restore_from_dump, protect_results,
+    spare_helper_tables,   follow_partitions,     follow_drops,      follow_renames,
+    follow_roles,          follow_stream_sources, follow_sources,    follow_foreign_objects,
 };
 
 bool preloaded = false;

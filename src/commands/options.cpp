@@ -2,6 +2,7 @@
 
 #include "catalog/analysis.h"
 #include "commands/option_value.h"
+#include "pg/compat_frozen.h"
 #include "refresh/warehouse.h"
 #include "syntax/lexer.h"
 #include "syntax/parse.h"
@@ -117,10 +118,39 @@ void set_copy_grants(Declaration &, const Value &value)
         value.reject("A replaced dynamic table always keeps its grants.");
 }
 
-void set_unsupported(Declaration &, const Value &value)
+void set_frozen(Declaration &to, const Value &value)
 {
-    reject_unsupported(format("option \"{}\"", value.option.name), value.source,
-                       value.option.location);
+    if (value.text)
+        syntax::parse_expression(value.text);
+    to.definition.options.frozen_where = value.text;
+}
+
+// The name is looked up only when the rows are wanted, so the statement can be run again after the
+// relation has been dropped.
+void set_backfill(Declaration &to, const Value &value)
+{
+    to.definition.options.backfill_from =
+        value.text ? join(to_vector<String>(parse_name(value.text)).map([](const String *part) {
+            return quote_identifier(part->sval);
+        }),
+                          ".")
+                   : nullptr;
+}
+
+void set_partition_key(Declaration &to, const Value &value)
+{
+    const List *name = value.text ? parse_name(value.text) : NIL;
+    if (list_length(name) > 1)
+        value.reject("Give the name of one column.");
+    to.definition.options.partition_by = name ? strVal(linitial(name)) : nullptr;
+}
+
+void set_active_time(Declaration &to, const Value &value)
+{
+    std::optional<int64> &time = to.definition.options.partition_active_time;
+    time.reset();
+    if (value.text)
+        time = value.duration("Give an interval from 100 ms to 100 years, such as '2 days'.");
 }
 
 // Fails unless the current role may have a refresh run under the setting.
@@ -178,10 +208,10 @@ constexpr std::pair<Text, Setter> setters[] = {
     {"tags", set_tags},
     {"comment", set_comment},
     {"copy_grants", set_copy_grants},
-    {"frozen_where", set_unsupported},
-    {"backfill_from", set_unsupported},
-    {"partition_by", set_unsupported},
-    {"auto_refresh_partition_active_time", set_unsupported},
+    {"frozen_where", set_frozen},
+    {"backfill_from", set_backfill},
+    {"partition_by", set_partition_key},
+    {"auto_refresh_partition_active_time", set_active_time},
 };
 
 Setter find_setter(const syntax::Option &option)
@@ -240,7 +270,7 @@ void apply_options(Declaration &declaration, const syntax::Options &options, Tex
     for (const syntax::Option &option : options) {
         const Setter setter = find_setter(option);
         if (!setter)
-            reject_unknown(option, source, [](Setter each) { return each != set_unsupported; });
+            reject_unknown(option, source, [](Setter) { return true; });
         setter(declaration, {option, source});
     }
     check_no_conflict(options, source);
@@ -253,8 +283,9 @@ bool operator_may_set(const syntax::Option &option)
 
 bool concerns_query(const syntax::Option &option)
 {
-    const Setter setter = find_setter(option);
-    return setter == set_mode || setter == set_refresh_setting || setter == set_cluster_keys;
+    return Vector<Setter>{set_mode,   set_refresh_setting, set_cluster_keys,
+                          set_frozen, set_backfill,        set_active_time}
+        .contains(find_setter(option));
 }
 
 Text requested_warehouse(const syntax::Options &options, Text source)

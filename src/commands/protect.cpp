@@ -3,7 +3,10 @@
 #include "catalog/guard.h"
 #include "catalog/query.h"
 #include "commands/context.h"
+#include "commands/frozen.h"
 #include "commands/source_ddl_tracking.h"
+#include "frozen/region.h"
+#include "partitions/partitions.h"
 #include "pg/relation.h"
 #include "refresh/table.h"
 #include "scheduler/status.h"
@@ -19,10 +22,18 @@ Oid unguarded = InvalidOid;
 
 void refuse(Oid relid, Text action, Text hint)
 {
+    relid = partitions::result_of(relid);
     if (is_dynamic_table(relid))
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("cannot %s dynamic table \"%s\"", action, get_rel_name(relid)),
                 errhint("%s", hint));
+}
+
+// The dynamic table of that name, or the partition of one, or InvalidOid.
+Oid result_named(const RangeVar *name)
+{
+    const Oid relid = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
+    return is_dynamic_table(partitions::result_of(relid)) ? relid : InvalidOid;
 }
 
 void check_step(Oid relid, const AlterTableCmd *step)
@@ -39,7 +50,7 @@ void check_step(Oid relid, const AlterTableCmd *step)
         return refuse(relid, "stop logging", detach_hint);
     case AT_DisableTrig:
     case AT_EnableReplicaTrig:
-        if (same_text(step->name, guard_name))
+        if (same_text(step->name, guard_name) || same_text(step->name, frozen::marker_name))
             refuse(relid, "disable the guard of", detach_hint);
         return;
     case AT_EnableRule:
@@ -61,27 +72,48 @@ void alter_result(Oid relid, const AlterTableStmt *statement, const Utility &uti
     CommandCounterIncrement();
     if (is_dynamic_table(relid))
         rearm_guard(relid);
+    if (const frozen::Marker marker = frozen::find_marker(relid);
+        marker.exists() && !marker.is_armed)
+        frozen::save_marker(marker);
 }
 
 void check_rename(const RenameStmt *statement)
 {
     if (statement->renameType == OBJECT_COLUMN || statement->renameType == OBJECT_ATTRIBUTE)
-        refuse(dynamic_table_named(statement->relation), "change the columns of", query_hint);
+        refuse(result_named(statement->relation), "change the columns of", query_hint);
     else if (statement->renameType == OBJECT_TRIGGER || statement->renameType == OBJECT_RULE)
-        refuse(dynamic_table_named(statement->relation), "rename a trigger or rule of",
-               detach_hint);
+        refuse(result_named(statement->relation), "rename a trigger or rule of", detach_hint);
 }
 
 // A subscription's rows are discarded, since the table follows its own sources. A TRUNCATE can't
 // be, so the table has to be filled again.
 void filter_replication(const TriggerData *trigger)
 {
-    const Oid relid = RelationGetRelid(trigger->tg_relation);
-    if (!TRIGGER_FIRED_BY_TRUNCATE(trigger->tg_event) || !is_dynamic_table(relid))
+    if (!TRIGGER_FIRED_BY_TRUNCATE(trigger->tg_event))
         return;
+    const Oid relid = partitions::result_of(RelationGetRelid(trigger->tg_relation));
+    if (!is_dynamic_table(relid))
+        return;
+    if (frozen::has_frozen_region(relid))
+        ereport(
+            ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+            errmsg("cannot truncate dynamic table \"%s\", which has frozen rows",
+                   get_rel_name(relid)),
+            errhint("Take the table out of the publication, and use ALTER SUBSCRIPTION ... SKIP."));
+    if (load_definition(relid).options.partition_active_time)
+        frozen::reactivate_partitions(relid);
     discard_refresh_state(relid);
     set_filled(relid, false);
     table_restored(relid);
+}
+
+// The rows of a DELETE are checked once they have all been found.
+bool admits(const TriggerData *trigger)
+{
+    const Oid relid = RelationGetRelid(trigger->tg_relation);
+    if (TRIGGER_FIRED_BY_DELETE(trigger->tg_event))
+        return TRIGGER_FIRED_FOR_ROW(trigger->tg_event) || admit_delete(relid);
+    return relid == unguarded || partitions::result_of(relid) == unguarded;
 }
 
 } // namespace
@@ -89,15 +121,15 @@ void filter_replication(const TriggerData *trigger)
 void protect_results(const Utility &utility, Proceed proceed)
 {
     if (const auto *alter = utility.statement_if<AlterTableStmt>(T_AlterTableStmt)) {
-        if (const Oid relid = dynamic_table_named(alter->relation))
+        if (const Oid relid = result_named(alter->relation))
             return alter_result(relid, alter, utility, proceed);
     } else if (const auto *rename = utility.statement_if<RenameStmt>(T_RenameStmt)) {
         check_rename(rename);
     } else if (const auto *trigger = utility.statement_if<CreateTrigStmt>(T_CreateTrigStmt)) {
         if (!is_tracking_permit(trigger))
-            refuse(dynamic_table_named(trigger->relation), "create a trigger on", trigger_hint);
+            refuse(result_named(trigger->relation), "create a trigger on", trigger_hint);
     } else if (const auto *rule = utility.statement_if<RuleStmt>(T_RuleStmt)) {
-        refuse(dynamic_table_named(rule->relation), "create a rule on", trigger_hint);
+        refuse(result_named(rule->relation), "create a rule on", trigger_hint);
     }
     proceed(utility);
 }
@@ -122,6 +154,8 @@ void check_new_constraint(Oid constraint)
 
 void check_inheritance(Oid child, Oid parent)
 {
+    if (partitions::is_attaching_to(parent))
+        return;
     refuse(child, "make a partition or child of", detach_hint);
     refuse(parent, "inherit from", "Use CREATE TABLE ... (LIKE ...) to copy its columns.");
 }
@@ -145,7 +179,7 @@ SQL_FUNCTION(dt_guard)
     const auto *trigger = dt::as<TriggerData>(fcinfo->context);
     if (IsLogicalWorker()) {
         dt::filter_replication(trigger);
-    } else if (RelationGetRelid(trigger->tg_relation) != dt::unguarded) {
+    } else if (!dt::admits(trigger)) {
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("cannot change dynamic table \"%s\"",
                        RelationGetRelationName(trigger->tg_relation)),

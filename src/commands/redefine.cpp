@@ -5,9 +5,12 @@
 #include "catalog/properties.h"
 #include "catalog/query.h"
 #include "commands/checks.h"
+#include "commands/frozen.h"
+#include "commands/partitioned.h"
 #include "commands/refresh.h"
 #include "commands/reshape.h"
 #include "commands/tracking.h"
+#include "frozen/marker.h"
 #include "refresh/pipeline.h"
 #include "refresh/table.h"
 #include "scheduler/status.h"
@@ -50,6 +53,12 @@ void check_outputs(const Query *query)
                     errhint("Use the COLLATE clause to set the collation explicitly."));
         names.push_back(output->resname);
     }
+}
+
+// Whether the result is one table that holds just what the query gives.
+bool is_plain(const Options &options)
+{
+    return !frozen::needs_marker(options) && !options.partition_by;
 }
 
 void announce_change(const Definition &old, const Definition &definition, bool query_changed)
@@ -106,6 +115,8 @@ void announce_mode(const Proposal &proposal)
 void save_declaration(const Declaration &declaration)
 {
     check_cluster_keys(declaration.definition);
+    check_partitioning(declaration.definition);
+    declare_held_rows(declaration.definition);
     if (changes_comment(declaration))
         CreateComments(declaration.definition.relid, RelationRelationId, 0, *declaration.comment);
     save_definition(declaration.definition);
@@ -135,20 +146,23 @@ void change_options(const Definition &old, const Declaration &declaration)
                             same_text) &&
         is_filled(old.relid) && OidIsValid(find_query_rule(old.relid)))
         update_result_indexes(changed.definition);
+    if (!same_option(old.options.frozen_where, changed.definition.options.frozen_where))
+        freeze_now(old.relid);
 }
 
 void redefine(const Definition &old, const Proposal &proposal, bool fill,
               Callback<void()> on_reshaped)
 {
+    const bool can_stage = fill && is_plain(old.options) && is_plain(proposal.definition.options);
     const auto install = [&] {
-        install_query(old.relid, proposal.query, fill ? OldRows::Replace : OldRows::Discard);
+        install_query(old.relid, proposal.query, can_stage ? OldRows::Replace : OldRows::Discard);
         on_reshaped();
         save_declaration(proposal);
     };
     RunRequest request = {.tables = {old.relid},
                           .trigger = RefreshTrigger::Creation,
                           .rebuild_reason = "the table was redefined"};
-    if (fill && changes_columns(old.relid, proposal.query)) {
+    if (can_stage && changes_columns(old.relid, proposal.query)) {
         // New columns keep readers out, so they wait until the new rows are ready.
         store_query(old.relid, proposal.query);
         save_definition(proposal.definition);

@@ -1,6 +1,7 @@
 #include "commands/refresh.h"
 
 #include "commands/options.h"
+#include "commands/partitioned.h"
 #include "commands/tracking.h"
 #include "commands/utility.h"
 #include "pg/result_set.h"
@@ -11,10 +12,11 @@ namespace {
 
 Vector<Oid> find_tables(const syntax::RefreshDynamicTables &command)
 {
+    // A condition runs as the owner, and can change frozen rows.
+    const Standing standing = command.where ? Standing::Owner : Standing::Operator;
     Vector<Oid> tables;
     for (const RangeVar *name : command.names)
-        if (const Oid relid =
-                find_dynamic_table(name, Standing::Operator, command.if_exists, lock_nothing))
+        if (const Oid relid = find_dynamic_table(name, standing, command.if_exists, lock_nothing))
             tables.add(relid);
     return tables;
 }
@@ -24,17 +26,16 @@ Vector<Oid> find_tables(const syntax::RefreshDynamicTables &command)
 void refresh_dynamic_tables(const syntax::RefreshDynamicTables &command,
                             const CommandContext &context)
 {
-    if (command.partition)
-        reject_unsupported("PARTITION", context.source, command.partition->location);
-    if (command.where)
-        reject_unsupported("REFRESH ... WHERE", context.source, command.where.location);
-
-    const RunRequest request = {.tables = find_tables(command),
-                                .rebuild_reason =
-                                    command.overwrite ? "OVERWRITE was requested" : nullptr,
-                                .warehouse = requested_warehouse(command.options, context.source)};
+    RunRequest request = {.tables = find_tables(command),
+                          .rebuild_reason = command.overwrite ? "OVERWRITE was requested" : nullptr,
+                          .warehouse = requested_warehouse(command.options, context.source)};
     if (request.tables.empty())
         return;
+    if (command.where)
+        request.part = {command.where.text, true};
+    else if (const auto &partition = command.partition)
+        request.part = {partition_condition(request.tables[0], partition->key, partition->value),
+                        false};
     if (context.may_commit)
         track_and_commit(upstream_sources(request.tables, true));
     run_refresh(request);

@@ -5,6 +5,7 @@
 #include "catalog/query.h"
 #include "catalog/versions.h"
 #include "commands/context.h"
+#include "commands/parts.h"
 #include "commands/reshape.h"
 #include "commands/source_ddl_columns.h"
 #include "pg/relation.h"
@@ -24,8 +25,10 @@ void set_name(Oid relid, Text name)
 void set_schema(Oid relid, Text schema)
 {
     if (get_rel_namespace(relid) != get_namespace_oid(schema, false))
-        run_unchecked(format("ALTER TABLE {} SET SCHEMA {}", qualified_name(relid),
-                             quote_identifier(schema)));
+        keeping_parts_together(relid, [&] {
+            run_unchecked(format("ALTER TABLE {} SET SCHEMA {}", qualified_name(relid),
+                                 quote_identifier(schema)));
+        });
 }
 
 // Indexes move with their table, and their names may be taken where it goes.

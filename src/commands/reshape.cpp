@@ -8,8 +8,10 @@
 #include "catalog/query.h"
 #include "commands/context.h"
 #include "commands/dependents.h"
+#include "commands/frozen.h"
 #include "commands/protect.h"
 #include "commands/source_ddl_columns.h"
+#include "frozen/region.h"
 #include "pg/relation.h"
 #include "pg/spi.h"
 #include "refresh/table.h"
@@ -212,13 +214,32 @@ void change_table_keeping_rows(const Reshaping &plan)
                    get_rel_name(plan.relid)),
             errdetail("Its rows do not fit its new columns."));
     discard_rows(plan.relid);
-    change_table(plan, false);
+    change_table(plan, frozen::has_frozen_region(plan.relid));
 }
 
 void truncate(Oid relid)
 {
     without_guard(relid, [&] {
         with_extension_rights([&] { run_unchecked(format("TRUNCATE {}", qualified_name(relid))); });
+    });
+}
+
+// Their values are cast under the settings that they were computed with.
+void change_table_keeping_frozen_rows(const Reshaping &plan, OldRows old_rows)
+{
+    for (Text column : plan.going)
+        check_frozen_values_can_go(plan.relid, column);
+    for (const TargetEntry *output : plan.retyped + plan.appended)
+        if (get_attnum(plan.relid, output->resname))
+            check_frozen_values_fit(plan.relid, output->resname, type_of(output));
+    const Definition definition = load_definition(plan.relid);
+    with_settings(definition.settings, [&] {
+        if (old_rows == OldRows::Keep) {
+            discard_refresh_state(plan.relid);
+            return change_table_keeping_rows(plan);
+        }
+        discard_rows(plan.relid);
+        change_table(plan, true);
     });
 }
 
@@ -232,7 +253,9 @@ void reshape(const Reshaping &plan, OldRows old_rows)
         shelve_query(consumer);
     }
     drop_refresh_indexes(plan.relid);
-    if (old_rows == OldRows::Keep) {
+    if (frozen::has_frozen_region(plan.relid)) {
+        change_table_keeping_frozen_rows(plan, old_rows);
+    } else if (old_rows == OldRows::Keep) {
         discard_refresh_state(plan.relid);
         change_table_keeping_rows(plan);
     } else {
@@ -285,7 +308,12 @@ void reinstall_query(Oid relid)
 void discard_rows(Oid relid)
 {
     lock_exclusively(relid);
-    truncate(relid);
+    if (frozen::has_frozen_region(relid))
+        remove_unfrozen_rows(relid);
+    else
+        truncate(relid);
+    if (load_definition(relid).options.partition_active_time)
+        frozen::reactivate_partitions(relid);
     discard_refresh_state(relid);
     set_filled(relid, false);
 }

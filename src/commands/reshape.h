@@ -26,7 +26,8 @@ bool changes_columns(Oid relid, const Query *query);
 // definition and calls table_changed().
 void reinstall_query(Oid relid);
 
-// Empties the table and marks it as never filled. It takes AccessExclusiveLock.
+// Empties the table, but for its frozen rows, and marks it as never filled. It takes
+// AccessExclusiveLock.
 void discard_rows(Oid relid);
 
 } // namespace dt

@@ -1,6 +1,7 @@
 // A dump holds a dynamic table as a plain table with its rows, a rule with its query, and a guard
 // whose arguments are the definition. pg_restore -j makes the last two in either order, and the
-// table becomes dynamic when both are there.
+// table becomes dynamic when both are there, with the trigger that says which rows are frozen if
+// it has one.
 #include "commands/restore.h"
 
 #include "catalog/analysis.h"
@@ -8,11 +9,16 @@
 #include "catalog/guard.h"
 #include "catalog/query.h"
 #include "commands/context.h"
+#include "commands/frozen.h"
 #include "commands/options.h"
+#include "commands/partitioned.h"
 #include "commands/protect.h"
 #include "commands/reshape.h"
+#include "frozen/marker.h"
+#include "partitions/partitions.h"
 #include "pg/extension.h"
 #include "pg/relation.h"
+#include "refresh/build_record.h"
 #include "refresh/table.h"
 #include "scheduler/status.h"
 
@@ -40,11 +46,13 @@ bool has_foreign_key(Relation table)
         [](const Trigger &trigger) { return RI_FKey_trigger_type(trigger.tgfoid) != 0; });
 }
 
-void check_table(Relation table)
+void check_table(Relation table, Text partition_key)
 {
     const Oid relid = RelationGetRelid(table);
-    if (table->rd_rel->relkind != RELKIND_RELATION || !RelationIsPermanent(table) ||
-        has_superclass(relid) || find_inheritance_children(relid, NoLock) ||
+    const bool has_layout = partition_key ? partitions::has_layout(relid, partition_key)
+                                          : table->rd_rel->relkind == RELKIND_RELATION &&
+                                                !find_inheritance_children(relid, NoLock);
+    if (!has_layout || !RelationIsPermanent(table) || has_superclass(relid) ||
         has_foreign_key(table) || (table->rd_att->constr && table->rd_att->constr->num_defval > 0))
         reject_definition(relid, "it is not a plain table");
 }
@@ -54,6 +62,7 @@ void check_definition(const Definition &definition, const Query *query)
 {
     const Options &options = definition.options;
     if ((options.lag_kind == LagKind::Interval && !is_valid_lag(options.lag_microseconds)) ||
+        (options.partition_active_time && !is_valid_lag(*options.partition_active_time)) ||
         options.max_data_extension_days < 0 ||
         options.max_data_extension_days > longest_retention ||
         !IS_VALID_TIMESTAMP(options.schedule_start.value_or(0)))
@@ -62,6 +71,7 @@ void check_definition(const Definition &definition, const Query *query)
                             &Setting::name) ||
         !same_text(definition.settings[0].value, pin_search_path(definition.settings[0].value)))
         reject_definition(definition.relid, "its settings are not those of a definition");
+    check_partitioning(definition);
     if (!query && !definition.shelved_query)
         reject_definition(definition.relid, "its rule holds no query");
     if (!query)
@@ -75,10 +85,7 @@ void check_definition(const Definition &definition, const Query *query)
 // A dump does not tell a table that was never filled from an empty one.
 void finish_restoring(const Definition &definition)
 {
-    Relation table = table_open(definition.relid, NoLock);
-    const bool is_empty = RelationGetNumberOfBlocks(table) == 0;
-    table_close(table, NoLock);
-    if (is_empty && !definition.options.initialize_on_create)
+    if (stored_bytes({definition.relid}) == 0 && !definition.options.initialize_on_create)
         set_filled(definition.relid, false);
     table_restored(definition.relid);
 }
@@ -89,12 +96,17 @@ void adopt_if_complete(Oid relid)
     if (is_dynamic_table(relid) || !OidIsValid(find_guard(relid)))
         return;
     const GuardContents contents = read_guard(relid);
-    const Definition definition = from_properties(relid, contents.properties);
+    Definition definition = from_properties(relid, contents.properties);
+    // The original may still be writing to the remote table.
+    if (definition.options.remote_table)
+        definition.options.suspended = true;
     if (!definition.shelved_query && !OidIsValid(find_query_rule(relid)))
+        return;
+    if (frozen::needs_marker(definition.options) && !frozen::find_marker(relid).exists())
         return;
 
     Relation table = table_open(relid, NoLock);
-    check_table(table);
+    check_table(table, definition.options.partition_by);
     table_close(table, NoLock);
     const Query *query = stored_query(relid);
     check_definition(definition, query);
@@ -136,7 +148,11 @@ void load_rows(Oid relid, const Utility &utility, Proceed proceed)
 {
     discard_rows(relid);
     set_filled(relid, true);
-    without_guard(relid, [&] { proceed(utility); });
+    const auto load = [&] { without_guard(relid, [&] { proceed(utility); }); };
+    if (frozen::has_frozen_region(relid))
+        reload_with_frozen_rows(relid, load);
+    else
+        load();
     finish_restoring(load_definition(relid));
 }
 
@@ -159,7 +175,8 @@ void restore_from_dump(const Utility &utility, Proceed proceed)
     if (repeats_extension(utility) && session_is_restoring() && has_extension())
         return;
     if (const auto *trigger = utility.statement_if<CreateTrigStmt>(T_CreateTrigStmt)) {
-        if (same_text(trigger->trigname, guard_name))
+        if (same_text(trigger->trigname, guard_name) ||
+            same_text(trigger->trigname, frozen::marker_name))
             return add_part(trigger->relation, utility, proceed);
     } else if (const auto *rule = utility.statement_if<RuleStmt>(T_RuleStmt)) {
         if (same_text(rule->rulename, query_rule_name))
@@ -169,7 +186,8 @@ void restore_from_dump(const Utility &utility, Proceed proceed)
             return;
     } else if (const auto *copy = utility.statement_if<CopyStmt>(T_CopyStmt)) {
         if (copy->is_from && session_is_restoring())
-            if (const Oid relid = dynamic_table_named(copy->relation); relid && is_owner(relid))
+            if (const Oid relid = dynamic_table_named(copy->relation);
+                relid && is_owner(relid) && !partitions::is_partitioned(relid))
                 return load_rows(relid, utility, proceed);
     }
     proceed(utility);

@@ -1,8 +1,10 @@
 // What SHOW CREATE TABLE and the view "tables" need from C++.
+#include "capture/leaf.h"
 #include "catalog/analysis.h"
 #include "catalog/grants.h"
 #include "catalog/properties.h"
 #include "catalog/query.h"
+#include "external/remote_table.h"
 
 namespace dt {
 namespace {
@@ -52,6 +54,9 @@ Vector<Text> with_list(const Definition &definition)
     if (options.schedule_start)
         entries.push_back(assignment("incremental_auto_refresh_schd_start_time",
                                      timestamptz_to_str(*options.schedule_start)));
+    if (const std::optional<int64> time = options.partition_active_time)
+        entries.push_back(
+            assignment("auto_refresh_partition_active_time", describe_duration(*time)));
     Vector<Setting> settings = definition.settings;
     settings.extract(goes_without_saying);
     for (const auto &[name, value] : settings + options.refresh_settings) {
@@ -67,6 +72,8 @@ Vector<Text> clauses(const Definition &definition)
 {
     const Options &options = definition.options;
     Vector<Text> lines;
+    if (const Oid remote = external::find_remote_table(definition))
+        lines.push_back(external::describe_destination(remote));
     if (Text lag = describe_lag(options))
         lines.push_back(format("TARGET_LAG = {}", options.lag_kind == LagKind::Interval
                                                       ? quote_literal_cstr(lag)
@@ -82,6 +89,12 @@ Vector<Text> clauses(const Definition &definition)
             format("MAX_DATA_EXTENSION_TIME_IN_DAYS = {}", options.max_data_extension_days));
     if (!options.cluster_by.empty())
         lines.push_back(format("CLUSTER BY ({})", join(options.cluster_by)));
+    if (options.partition_by)
+        lines.push_back(format("PARTITION BY LIST ({})", quote_identifier(options.partition_by)));
+    if (options.frozen_where)
+        lines.push_back(format("FROZEN WHERE ({})", options.frozen_where));
+    if (options.backfill_from)
+        lines.push_back(format("BACKFILL FROM {}", options.backfill_from));
     if (Text comment = GetComment(definition.relid, RelationRelationId, 0))
         lines.push_back(format("COMMENT = {}", quote_literal_cstr(comment)));
     if (!options.tags.empty())
@@ -128,11 +141,18 @@ Datum measure(FunctionCallInfo fcinfo, Callback<int64(Relation)> size_of)
     if (!may_monitor(relid) || !is_dynamic_table(relid) ||
         !ConditionalLockRelationOid(relid, AccessShareLock))
         PG_RETURN_NULL();
-    Relation table = try_table_open(relid, NoLock);
-    fcinfo->isnull = !table;
-    const int64 size = table ? size_of(table) : 0;
-    if (table)
-        table_close(table, NoLock);
+    int64 size = 0;
+    for (Oid leaf : leaf_relations(relid, NoLock)) {
+        const bool is_free = ConditionalLockRelationOid(leaf, AccessShareLock);
+        Relation table = is_free ? try_table_open(leaf, NoLock) : nullptr;
+        fcinfo->isnull = fcinfo->isnull || !table;
+        if (table) {
+            size += size_of(table);
+            table_close(table, NoLock);
+        }
+        if (is_free)
+            UnlockRelationOid(leaf, AccessShareLock);
+    }
     UnlockRelationOid(relid, AccessShareLock);
     PG_RETURN_INT64(size);
 }
@@ -145,10 +165,11 @@ SQL_FUNCTION(dt_get_ddl)
     using namespace dt;
     const Definition definition = load_definition(PG_GETARG_OID(0));
     require_monitor(definition.relid);
-    PG_RETURN_TEXT_P(
-        cstring_to_text(format("CREATE DYNAMIC TABLE {}{}\n    {}\nAS {}",
-                               qualified_name(definition.relid), column_list(definition.columns),
-                               join(clauses(definition), "\n    "), current_text(definition))));
+    PG_RETURN_TEXT_P(cstring_to_text(
+        format("CREATE {}DYNAMIC TABLE {}{}\n    {}\nAS {}",
+               OidIsValid(external::find_remote_table(definition)) ? "EXTERNAL " : "",
+               qualified_name(definition.relid), column_list(definition.columns),
+               join(clauses(definition), "\n    "), current_text(definition))));
 }
 
 SQL_FUNCTION(dt_result_rows)

@@ -31,7 +31,7 @@ SELECT d.created_on,
        d.target_lag, s.effective_lag,
        s.refresh_mode, d.refresh_mode AS requested_refresh_mode, s.refresh_mode_reason,
        d.warehouse, s.scheduling_state, s.scheduling_reason, s.health,
-       s.data_timestamp, s.oldest_input_timestamp, NULL::timestamptz AS frozen_as_of,
+       s.data_timestamp, s.oldest_input_timestamp, dynamic_table_state.frozen_as_of(d.relid),
        s.current_lag, s.next_refresh_at, s.consecutive_failures, s.last_error,
        dynamic_table_state.last_read_on(d.relid),
        obj_description(d.relid, 'pg_class') AS comment, d.tags, d.query_text AS text, d.relid

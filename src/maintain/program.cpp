@@ -1,6 +1,7 @@
 #include "maintain/program.h"
 
 #include "catalog/analysis.h"
+#include "frozen/region.h"
 #include "pg/compat_commands.h"
 #include "plan/sql.h"
 
@@ -70,6 +71,15 @@ bool can_keep_in_result(const plan::Plan &plan)
            includes(plan.outputs, root->input()->columns);
 }
 
+void leave_out_held_rows(Program &program, const Definition &definition, const Query *query)
+{
+    program.holds_more_with_time = frozen::follows_clock(definition);
+    if (const Query *narrowed = frozen::query_to_plan(definition.relid, query))
+        if (plan::Plan plan = plan::make_plan(narrowed, definition.owner);
+            !plan.assessment.full_reason)
+            program.plan = plan;
+}
+
 // It is made in the caller's memory, so that an error leaves nothing behind.
 Program *make_program(const Definition &definition)
 {
@@ -78,14 +88,18 @@ Program *make_program(const Definition &definition)
         Program *program = make<Program>(definition.relid, context);
         plan::Plan &plan = program->plan;
         const Query *query = load_query(definition.relid);
-        with_definition(definition, [&] { plan = plan::make_plan(query, definition.owner); });
+        program->holds_rows = frozen::needs_marker(definition.options);
+        program->is_partitioned = definition.options.partition_by;
+        with_definition(definition, [&] {
+            plan = plan::make_plan(query, definition.owner);
+            if (program->holds_rows)
+                leave_out_held_rows(*program, definition, query);
+        });
         if (definition.options.refresh_mode == RefreshMode::Full)
             plan.assessment = {"REFRESH_MODE is FULL", {}, plan.assessment.relations};
         plan.watched = lock_relations(plan.watched);
         for_each_query(plan.query, [&](Query *level) { program->levels.push_back(level); });
-        Relation result = table_open(definition.relid, AccessShareLock);
-        program->result_type = dt::row_type_of(result->rd_att);
-        table_close(result, NoLock);
+        program->result_type = dt::row_type_of(definition.relid);
         if (!program->is_incremental()) {
             plan.fingerprint = 0;
             return program;
@@ -96,7 +110,8 @@ Program *make_program(const Definition &definition)
                 1 | hash_bytes_extended(as<unsigned char>(setting.value),
                                         std::strlen(setting.value), plan.fingerprint);
         program->shapes = plan.stages.map(shape_of);
-        program->result_is_kept = can_keep_in_result(plan);
+        program->result_is_kept =
+            !program->holds_rows && !program->is_partitioned && can_keep_in_result(plan);
         return program;
     });
 }

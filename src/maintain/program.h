@@ -40,6 +40,10 @@ struct Program {
     // Whether the result itself is the table of the last stage, which is then a kept one.
     bool result_is_kept = false;
 
+    bool holds_rows = false;           // the result has frozen rows or inactive partitions
+    bool holds_more_with_time = false; // and their number grows with the clock
+    bool is_partitioned = false;
+
     Vector<Shape> shapes; // by stage
     Vector<PreparedStatement> statements;
     std::optional<Oid> result_index; // once the result's indexes are known to be in order

@@ -1,19 +1,28 @@
 #include "maintain/result.h"
 
 #include "catalog/analysis.h"
+#include "frozen/pushdown.h"
+#include "frozen/region.h"
 #include "maintain/indexes.h"
 #include "maintain/statement.h"
+#include "partitions/partitions.h"
+#include "partitions/write.h"
 #include "pg/relation.h"
+#include "refresh/build_record.h"
 #include "refresh/progress.h"
 #include "syntax/parse.h"
 
 namespace dt::maintain {
 namespace {
 
-// The query's rows in the order of CLUSTER BY, whose expressions name the result's columns.
+// The query's rows in the order of CLUSTER BY, whose expressions name the result's columns, and
+// partition by partition.
 Query *in_cluster_order(Query *query, const Definition &definition)
 {
-    if (definition.options.cluster_by.empty())
+    Vector<Text> order_keys = definition.options.cluster_by;
+    if (Text column = definition.options.partition_by)
+        order_keys = Vector<Text>{quote_identifier(column)} + order_keys;
+    if (order_keys.empty())
         return query;
     const Vector<FormData_pg_attribute> columns = live_columns(definition.relid);
     const Vector<TargetEntry *> outputs = query_outputs(query);
@@ -23,7 +32,7 @@ Query *in_cluster_order(Query *query, const Definition &definition)
     ParseState *pstate = make_parsestate(nullptr);
     Query *sorted = select_from(pstate, query, get_rel_name(definition.relid));
     List *keys = NIL;
-    for (Text key : definition.options.cluster_by) {
+    for (Text key : order_keys) {
         SortBy *order = makeNode(SortBy);
         order->node = syntax::parse_expression(key);
         order->location = -1;
@@ -54,6 +63,38 @@ WriteCounts write_difference(const Program &program, Query *query)
     return table.counts();
 }
 
+// Sorted as write_sorted() wants it.
+ChangeSorter make_sorter(Oid relid, bool is_partitioned, const RowType &type, const Places &key)
+{
+    return {type, is_partitioned ? Places{partitions::key_place(relid)} : key};
+}
+
+bool write_sorted(Oid relid, bool is_partitioned, ChangeSorter &change, const Places &key,
+                  Oid index, WriteCounts &counts)
+{
+    if (is_partitioned)
+        return partitions::write_change(relid, change, key, index, counts);
+    RowTable table(relid, key, index);
+    const bool is_whole = write_change(change, key, table);
+    table.close();
+    finish_command();
+    counts = table.counts();
+    return is_whole;
+}
+
+// Partitions can't be made while a parallel query runs, so the rows wait in a list.
+WriteCounts load_partitions(const Program &program, Query *query)
+{
+    ChangeList rows(program.result_type.describe(1));
+    run_once(query, true, [&](Row row) {
+        rows.add(row, 1);
+        report_rows(1);
+    });
+    const WriteCounts counts = partitions::load(program.relid, rows);
+    rows.release();
+    return counts;
+}
+
 } // namespace
 
 WriteCounts load_table(Oid relid, Query *query, bool will_be_updated)
@@ -77,29 +118,59 @@ WriteCounts load_table(Oid relid, Query *query, bool will_be_updated)
 
 bool change_result(Program &program, Callback<void(ChangeSink)> fill, WriteCounts &counts)
 {
+    const Oid relid = program.relid;
     const Places &key = program.plan.key;
-    ChangeSorter change(program.result_type, key);
+    const frozen::RowTest is_live(relid, program.holds_rows ? frozen::live_rows(relid) : nullptr);
+    ChangeSorter change = make_sorter(relid, program.is_partitioned, program.result_type, key);
     bool is_empty = true;
     fill([&](Row row, int64 weight) {
+        if (program.holds_rows && !is_live(row))
+            return;
         change.add(row, weight);
         is_empty = false;
     });
-    if (is_empty) {
-        change.finish([](const NetRow &) {});
-        return true;
-    }
-    RowTable table(program.relid, key, *program.result_index);
-    const bool is_whole = write_change(change, key, table);
-    table.close();
+    if (!is_empty)
+        return write_sorted(relid, program.is_partitioned, change, key, *program.result_index,
+                            counts);
+    change.finish([](const NetRow &) {});
+    return true;
+}
+
+WriteCounts replace_rows(Oid relid, const Places &key, Query *query, Node *scope)
+{
+    const RowType type = dt::row_type_of(relid);
+    const bool is_partitioned = partitions::is_partitioned(relid);
+    ChangeSorter change = make_sorter(relid, is_partitioned, type, key);
     finish_command();
-    counts = table.counts();
-    return is_whole;
+    if (query) {
+        const frozen::RowTest is_in_scope(relid, scope);
+        if (scope)
+            frozen::push_down(relid, query, scope);
+        run_once(query, true, [&](Row row) {
+            if (is_in_scope(row))
+                change.add(row, 1);
+            report_rows(1);
+        });
+    }
+    run_once(frozen::select_rows(relid, scope), false, [&](Row row) {
+        change.add(row.from(1), -1, as<ItemPointerData>(DatumGetPointer(row.values[0])));
+    });
+    WriteCounts counts;
+    write_sorted(relid, is_partitioned, change, key, InvalidOid, counts);
+    return counts;
 }
 
 WriteCounts replace_result(Program &program, const Definition &definition, Query *query)
 {
+    Node *live = program.holds_rows ? frozen::live_rows(program.relid) : nullptr;
     WriteCounts counts;
-    if (has_no_pages(program.relid)) {
+    if (live || (program.is_partitioned && stored_bytes({program.relid}) > 0)) {
+        report_phase("comparing with the result");
+        counts = replace_rows(program.relid, program.plan.key, query, live);
+    } else if (program.is_partitioned) {
+        report_phase("writing the result");
+        counts = load_partitions(program, in_cluster_order(query, definition));
+    } else if (has_no_pages(program.relid)) {
         report_phase("writing the result");
         counts = load_table(program.relid, in_cluster_order(query, definition),
                             program.is_incremental() && !program.result_keys().empty());

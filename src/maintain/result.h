@@ -1,4 +1,5 @@
-// Writing a dynamic table's own rows, under the active snapshot.
+// Writing a dynamic table's own rows, under the active snapshot. The first two leave frozen rows
+// and inactive partitions alone.
 #pragma once
 
 #include "maintain/program.h"
@@ -11,6 +12,10 @@ bool change_result(Program &program, Callback<void(ChangeSink)> fill, WriteCount
 
 // Makes the result hold the query's rows, writing only those that differ, and indexes it.
 WriteCounts replace_result(Program &program, const Definition &definition, Query *query);
+
+// Makes those of the table's rows that meet a condition on its columns the query's rows that do,
+// whether or not they are frozen. A null query has no rows, and a null scope takes in all.
+WriteCounts replace_rows(Oid relid, const Places &key, Query *query, Node *scope);
 
 // Inserts the query's rows into an empty table.
 WriteCounts load_table(Oid relid, Query *query, bool will_be_updated);

@@ -12,6 +12,12 @@ inline bool same_text(Text left, Text right)
     return std::strcmp(left, right) == 0;
 }
 
+// Either may be null.
+inline bool same_option(Text left, Text right)
+{
+    return left && right ? same_text(left, right) : left == right;
+}
+
 class StringBuilder {
 public:
     StringBuilder() { initStringInfo(&buffer_); }

@@ -1,7 +1,7 @@
 // A run: one transaction that brings tables, and all that is upstream of them, to one instant.
 #pragma once
 
-#include "pg/text.h"
+#include "refresh/table.h"
 
 namespace dt {
 
@@ -16,6 +16,7 @@ struct RunRequest {
     // new rows are ready, and must leave the table with those columns and no rows.
     std::optional<Callback<void()>> reshape;
     std::optional<Callback<void()>> afterwards; // called under the run's snapshot
+    std::optional<PartialRefresh> part;         // of the one named table
 };
 
 // Runs in the current transaction, and records each refresh in the history. The caller has checked

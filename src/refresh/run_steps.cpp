@@ -173,9 +173,9 @@ void Run::refresh_step(Step &step)
                     step.entry.start_time = GetCurrentTimestamp();
                     report_warehouse(used);
                     report_phase("refreshing");
-                    step.entry.outcome =
-                        refresh_table(definition, rebuild_reason,
-                                      step.is_named ? request_.reshape : std::nullopt);
+                    step.entry.outcome = refresh_table(
+                        definition, rebuild_reason, step.is_named ? request_.reshape : std::nullopt,
+                        step.is_named ? request_.part : std::nullopt);
                 });
     step.entry.end_time = GetCurrentTimestamp();
     // The view "tables" takes a large table's rows from the statistics.

@@ -2,6 +2,8 @@
 
 #include "capture/consumer.h"
 #include "catalog/analysis.h"
+#include "external/delivery.h"
+#include "frozen/region.h"
 #include "maintain/build.h"
 #include "maintain/indexes.h"
 #include "maintain/kept.h"
@@ -10,6 +12,7 @@
 #include "pg/failure_point.h"
 #include "pg/relation.h"
 #include "refresh/choice.h"
+#include "refresh/held_rows.h"
 #include "refresh/progress.h"
 
 namespace dt {
@@ -116,6 +119,13 @@ private:
 
     void build(const Choice &choice)
     {
+        if (program_.holds_rows && frozen::replan_without_held_rows(definition_.relid)) {
+            Refresh replanned(definition_, maintain::program_for(definition_), reshape_);
+            replanned.outcome_ = outcome_;
+            replanned.build(choice);
+            outcome_ = replanned.outcome_;
+            return;
+        }
         const TimestampTz start = GetCurrentTimestamp();
         outcome_.action = choice.action;
         outcome_.reason = choice.reason;
@@ -167,18 +177,30 @@ private:
     RefreshOutcome outcome_;
 };
 
+void deliver(const Definition &definition, Text rebuild_reason, RefreshOutcome &outcome)
+{
+    if (rebuild_reason)
+        external::distrust_remote_table(definition.relid);
+    const Places key = maintain::program_for(definition).plan.key;
+    if (external::deliver(definition, key) && outcome.action == RefreshAction::NoData)
+        outcome = {RefreshAction::Full, "the remote table had to be mended"};
+}
+
 } // namespace
 
 TableInputs lock_inputs(const Definition &definition)
 {
     if (definition.shelved_query && revive_query_hook)
         revive_query_hook(definition.relid);
-    const plan::Plan &plan = maintain::program_for(definition).plan;
-    return {plan.assessment, plan.reads_clock};
+    const Program &program = maintain::program_for(definition);
+    // Frozen rows that the owner deletes have to be sent on, though no source has changed.
+    const bool may_have_to_send = program.holds_rows && definition.options.remote_table;
+    return {program.plan.assessment,
+            program.plan.reads_clock || program.holds_more_with_time || may_have_to_send};
 }
 
 RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason,
-                             maintain::Reshape reshape)
+                             maintain::Reshape reshape, const std::optional<PartialRefresh> &part)
 {
     MemoryContext caller = CurrentMemoryContext;
     RefreshOutcome outcome;
@@ -188,7 +210,16 @@ RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason,
             // A change log is read with no check of its own.
             for (const Query *level : program.levels)
                 check_range_table_privileges(level);
-            outcome = Refresh(definition, program, reshape).run(rebuild_reason);
+            if (!program.holds_rows && !part)
+                outcome = Refresh(definition, program, reshape).run(rebuild_reason);
+            else
+                outcome =
+                    refresh_around_held_rows(definition, rebuild_reason, part, [&](Text reason) {
+                        return Refresh(definition, maintain::program_for(definition), reshape)
+                            .run(reason);
+                    });
+            if (definition.options.remote_table)
+                deliver(definition, rebuild_reason, outcome);
         });
         if (outcome.reason)
             outcome.reason = MemoryContextStrdup(caller, outcome.reason);

@@ -17,6 +17,12 @@ struct RefreshOutcome {
     int64 rows_deleted = 0;
 };
 
+// REFRESH ... WHERE or PARTITION: rows to recompute although refreshes leave them alone.
+struct PartialRefresh {
+    Text condition;       // on the result's columns
+    bool includes_frozen; // or only those of inactive partitions
+};
+
 struct TableInputs {
     Assessment assessment;    // its full_reason also covers REFRESH_MODE = FULL
     bool reads_clock = false; // the result may change with now(), which is its data timestamp
@@ -38,7 +44,8 @@ inline void (*revive_query_hook)(Oid relid);
 // called lock_inputs() and track_source() for each source. The snapshot must be the caller's own
 // copy, since its command id advances, and must see the table's last refresh.
 RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason = nullptr,
-                             std::optional<Callback<void()>> reshape = std::nullopt);
+                             std::optional<Callback<void()>> reshape = std::nullopt,
+                             const std::optional<PartialRefresh> &part = std::nullopt);
 
 // Makes the indexes that the next refresh would. The caller has locked out refreshes.
 void update_result_indexes(const Definition &definition);

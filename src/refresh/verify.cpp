@@ -1,6 +1,7 @@
 #include "refresh/verify.h"
 
 #include "catalog/analysis.h"
+#include "frozen/region.h"
 #include "maintain/statement.h"
 #include "rows/table.h"
 
@@ -10,20 +11,22 @@ void compare_with_query(const Definition &definition, Callback<void(Text row, in
 {
     const maintain::Program &program = maintain::program_for(definition);
     with_definition(definition, [&] {
-        RowTable table(definition.relid, {}, InvalidOid);
-        ChangeSorter difference(table.type(), {});
-        maintain::run_once(copy_node(program.plan.query), true,
-                           [&](Row row) { difference.add(row, -1); });
-        table.scan([&](Row row, const ItemPointerData &) {
-            difference.add(row, 1);
-            return true;
+        const Oid relid = definition.relid;
+        const RowType type = row_type_of(relid);
+        frozen::Condition live = program.holds_rows ? frozen::live_rows(relid) : nullptr;
+        const frozen::RowTest is_live(relid, live);
+        ChangeSorter difference(type, {});
+        maintain::run_once(copy_node(program.plan.query), true, [&](Row row) {
+            if (is_live(row))
+                difference.add(row, -1);
         });
-        TupleDesc desc = BlessTupleDesc(table.type().describe(0));
+        maintain::run_once(frozen::select_rows(relid, live), false,
+                           [&](Row row) { difference.add(row.from(1), 1); });
+        TupleDesc desc = BlessTupleDesc(type.describe(0));
         difference.finish([&](const NetRow &net) {
             HeapTuple tuple = heap_form_tuple(desc, net.row.values, net.row.nulls);
             visit(OidOutputFunctionCall(F_RECORD_OUT, HeapTupleGetDatum(tuple)), net.weight);
         });
-        table.close();
     });
 }
 

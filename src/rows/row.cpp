@@ -225,6 +225,14 @@ TupleDesc RowType::describe(int leading, const Vector<Text> &names) const
     return desc;
 }
 
+RowType row_type_of(Oid relid)
+{
+    Relation table = table_open(relid, AccessShareLock);
+    RowType type = row_type_of(table->rd_att);
+    table_close(table, NoLock);
+    return type;
+}
+
 RowType row_type_of(TupleDesc desc)
 {
     RowType type;

@@ -70,6 +70,7 @@ struct RowType {
 
 // The live columns of a table.
 RowType row_type_of(TupleDesc desc);
+RowType row_type_of(Oid relid);
 
 class RowOrder {
 public:

@@ -23,6 +23,10 @@ struct WriteCounts {
     int64 deleted = 0;
 
     int64 total() const { return inserted + updated + deleted; }
+    void operator+=(const WriteCounts &more)
+    {
+        *this = {inserted + more.inserted, updated + more.updated, deleted + more.deleted};
+    }
 };
 
 class RowTable {

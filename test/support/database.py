@@ -38,6 +38,14 @@ class Database:
         """Opens another connection to the same database."""
         return Database(self.host, self.name, user)
 
+    def link_to(self, other: Database, server: str) -> None:
+        """Makes a postgres_fdw server of that name for the other database."""
+        self.execute(f"""CREATE EXTENSION IF NOT EXISTS postgres_fdw;
+                         CREATE SERVER {server} FOREIGN DATA WRAPPER postgres_fdw
+                             OPTIONS (host %s, port '5432', dbname %s);
+                         CREATE USER MAPPING FOR CURRENT_USER SERVER {server}""",
+                     other.host, other.name)
+
     def execute(self, sql: str, *parameters: object) -> None:
         self.cursor.execute(sql, parameters or None)
 

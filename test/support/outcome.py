@@ -39,3 +39,9 @@ def parse_error(db: Database, text: str) -> Error | None:
     if error.code == DIVISION_BY_ZERO:
         return None
     return error._replace(position=error.position and error.position - len(STOPPER))
+
+
+def assert_refused(db: Database, text: str, code: str, words: str) -> None:
+    """Runs the text, which must fail with that SQLSTATE and those words in its message."""
+    error = error_of(db, text)
+    assert error and error.code == code and words in error.message, (text, error)

@@ -1,0 +1,53 @@
+// Conditions on the rows of a result. Each is an analysed expression over the table's columns, and
+// means what it should only under the definition's settings.
+#pragma once
+
+#include "rows/row.h"
+
+namespace dt::frozen {
+
+using Condition = Node *;
+
+// Fails for anything but a test of one row.
+Condition parse_condition(Oid relid, Text text);
+
+// Text that parse_condition() reads back under any search_path.
+Text describe_condition(Oid relid, Condition condition);
+
+bool reads_clock(Condition condition);
+
+// Whether a row's answer could change for any reason but the clock and the pinned settings.
+bool is_unsteady(Condition condition);
+
+// The expression with the clock stopped, and with what it computes from the clock worked out.
+Node *as_of(Node *expression, TimestampTz time);
+
+// Whether the second is known to hold wherever the first does.
+bool implies(Condition narrow, Condition wide);
+
+// Either may be null, which stands for no condition at all.
+Condition both(Condition left, Condition right);
+Condition either(Condition left, Condition right);
+
+// Holds where the condition is false or null. It is in a form that indexes and partitions serve.
+Condition complement(Condition condition);
+
+// The condition, with what the callback gives for each column's place among the live ones.
+Node *substitute_columns(Oid relid, Condition condition, Callback<Node *(int place)> value);
+
+// SELECT ctid, * of the table's rows that match, whatever its policies say. Null matches all.
+Query *select_rows(Oid relid, Condition condition);
+
+// Tests rows that have the table's live columns. A null condition holds for all.
+class RowTest {
+public:
+    RowTest(Oid relid, Condition condition);
+
+    bool operator()(Row row) const;
+
+private:
+    ExprState *state_ = nullptr;
+    ExprContext *context_ = nullptr;
+};
+
+} // namespace dt::frozen

@@ -1,0 +1,88 @@
+#include "partitions/write.h"
+
+#include "partitions/partitions.h"
+
+namespace dt::partitions {
+namespace {
+
+Oid ensure_partition(Oid relid, NullableDatum value)
+{
+    Oid partition = find_partition(relid, value);
+    if (!OidIsValid(partition)) {
+        partition = create_partition(relid, value);
+        finish_command();
+    }
+    return partition;
+}
+
+Oid index_of_partition(Oid partition, Oid index)
+{
+    if (!OidIsValid(index))
+        return InvalidOid;
+    Relation table = table_open(partition, RowExclusiveLock);
+    const Oid own = index_get_partition(table, index);
+    table_close(table, NoLock);
+    return own;
+}
+
+} // namespace
+
+bool write_change(Oid relid, ChangeSorter &change, const Places &pairing, Oid index,
+                  WriteCounts &counts)
+{
+    const RowType type = row_type_of(relid);
+    const int key = key_place(relid);
+    Oid partition = InvalidOid;
+    ChangeSorter *part = nullptr;
+    bool is_whole = true;
+    const auto begin = [&](Row first) {
+        partition = ensure_partition(relid, first[key]);
+        part = make<ChangeSorter>(type, pairing);
+    };
+    const auto add = [&](const NetRow &net) {
+        part->add(net.row, net.weight + std::ssize(net.locations));
+        for (const ItemPointerData &location : net.locations)
+            part->add(net.row, -1, &location);
+    };
+    for_each_group(change, type, {key}, begin, add, [&] {
+        RowTable table(partition, pairing, index_of_partition(partition, index));
+        is_whole = dt::write_change(*part, pairing, table) && is_whole;
+        table.close();
+        counts += table.counts();
+    });
+    finish_command();
+    return is_whole;
+}
+
+WriteCounts load(Oid relid, const ChangeList &rows)
+{
+    const RowType type = row_type_of(relid);
+    const int key = key_place(relid);
+    const RowOrder order(type, {key});
+    MemoryContext context = make_context("dynamic_table partition");
+    WriteCounts counts;
+    RowTable *table = nullptr;
+    Row first;
+    const auto close = [&] {
+        if (table) {
+            table->close();
+            counts += table->counts();
+        }
+        MemoryContextReset(context);
+    };
+    rows.read([&](Row row, int64) {
+        if (!table || order.compare(first, row) != 0)
+            in_context(context, [&] {
+                close();
+                first = type.copy(row);
+                table = make<RowTable>(ensure_partition(relid, row[key]), Places(), InvalidOid);
+            });
+        table->insert(row);
+    });
+    close();
+    MemoryContextDelete(context);
+    finish_command();
+    return counts;
+}
+
+} // namespace dt::partitions

@@ -1,0 +1,204 @@
+"""External dynamic tables, whose rows are sent to a second server through postgres_fdw."""
+import random
+
+import psycopg2
+import psycopg2.extras
+import pytest
+from support.cluster import Cluster
+from support.outcome import assert_refused
+from support.scheduling import FAST, status
+from support.waiting import wait_until
+
+TOTALS = "SELECT k, sum(x) AS x FROM t GROUP BY k"
+SERVER = "SERVER far OPTIONS (table_name 'copy')"
+
+
+@pytest.fixture(scope="module")
+def far_cluster():
+    with Cluster({"shared_preload_libraries": ""}) as far:
+        far.start()
+        yield far
+
+
+@pytest.fixture
+def far(far_cluster):
+    with far_cluster.scratch_database(extension=False) as database:
+        database.execute("CREATE TABLE copy (k text, x bigint)")
+        yield database
+
+
+def prepare(db, far):
+    db.link_to(far, "far")
+    db.execute("""CREATE TABLE t (k text, x int);
+                  INSERT INTO t SELECT i % 500, i FROM generate_series(1, 1000) i""")
+    return db
+
+
+@pytest.fixture
+def near(db, far):
+    return prepare(db, far)
+
+
+def create(db, query=TOTALS, options="REFRESH_MODE = INCREMENTAL", verb="CREATE"):
+    db.execute(f"{verb} EXTERNAL DYNAMIC TABLE totals {SERVER} {options} AS {query}")
+
+
+def assert_sent(near, far, query=TOTALS, action="INCREMENTAL"):
+    near.assert_refresh("totals", query, action)
+    assert far.multiset("TABLE copy") == near.multiset(query)
+
+
+@pytest.mark.parametrize("mode", ["INCREMENTAL", "FULL"])
+def test_only_changed_rows_are_sent(near, far, mode):
+    far.execute("ALTER TABLE copy ADD UNIQUE (k); INSERT INTO copy VALUES ('stray', 1), ('1', 1)")
+    create(near, options=f"REFRESH_MODE = {mode}")
+    versions = "SELECT k, xmin::text FROM copy"
+    before = set(far.rows(versions))
+    near.execute("""UPDATE t SET x = 0 WHERE k = '1'; DELETE FROM t WHERE k = '2';
+                    INSERT INTO t VALUES (NULL, 1), ('it''s', 1)""")
+    assert_sent(near, far, action=mode)
+    assert {k for k, _ in set(far.rows(versions)) ^ before} == {"1", "2", None, "it's"}
+    near.execute("UPDATE t SET x = -x - 1")
+    assert_sent(near, far, action=mode)
+
+
+def test_changes_are_sent_without_reading_the_rest(near, far):
+    create(near)
+    far.execute("INSERT INTO copy VALUES ('unseen', 1)")
+    near.execute("DELETE FROM t WHERE k = '2'")
+    near.assert_refresh("totals", TOTALS, "INCREMENTAL")
+    assert far.value("SELECT count(*) FROM copy WHERE k IN ('2', 'unseen')") == 1
+    near.execute("REFRESH OVERWRITE DYNAMIC TABLE totals")
+    assert_sent(near, far, action="NO_DATA")
+
+    far.execute("DELETE FROM copy WHERE k IN ('3', '4')")
+    near.execute("DELETE FROM t WHERE k = '3'")
+    assert_sent(near, far)
+
+
+@pytest.mark.parametrize("columns, query, options", [
+    ("(k text, x int, j json) PARTITION BY HASH (x)", "SELECT k, x, to_json(x) AS j FROM t", ""),
+    ("(x int, f float8) PARTITION BY HASH (f)", "SELECT x, x / 3::float8 AS f FROM t",
+     "PARTITION BY LIST (x)"),
+    ("(a int[]) PARTITION BY HASH (a)", "SELECT ARRAY[x] AS a FROM t", ""),
+])
+def test_rows_without_keys(near, far, columns, query, options):
+    far.execute(f"DROP TABLE copy; CREATE TABLE copy {columns}")
+    for part in 0, 1:
+        far.execute(f"""CREATE TABLE copy_{part} PARTITION OF copy
+                        FOR VALUES WITH (MODULUS 2, REMAINDER {part})""")
+    near.execute("TRUNCATE t")
+    create(near, query, options)
+    choices = random.Random(1)
+    for _ in range(8):
+        for _ in range(6):
+            near.execute("INSERT INTO t VALUES (%s, %s)", choices.choice(["a", None]),
+                         choices.choice([1, 2, 3, None]))
+        near.execute("DELETE FROM t WHERE ctid IN (SELECT ctid FROM t LIMIT 3)")
+        assert_sent(near, far, query)
+
+
+def test_lost_connection(near, far):
+    create(near)
+    near.execute("INSERT INTO t VALUES ('new', 1)")
+    near.execute("BEGIN; REFRESH DYNAMIC TABLE totals")
+    far.execute("""SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
+                   WHERE datname = current_database() AND application_name = 'postgres_fdw'""")
+    with pytest.raises(psycopg2.Error):
+        near.execute("COMMIT")
+    assert_sent(near, far)
+
+
+@pytest.mark.parametrize("source_change", ["kept", "lost"])
+def test_crash_between_the_commits(make_cluster, far, source_change):
+    cluster = make_cluster()
+    near = prepare(cluster.create_database(), far)
+    create(near)
+    far.execute("""
+        CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON copy INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION public.wait();
+        SELECT pg_advisory_lock(1)""")
+    change = "INSERT INTO t VALUES ('new', 1);"
+    if source_change == "kept":
+        near.execute(change)
+    client = psycopg2.connect(near.dsn, async_=True)
+    psycopg2.extras.wait_select(client)
+    cursor = client.cursor()
+    cursor.execute(f"{change * (source_change == 'lost')} REFRESH DYNAMIC TABLE totals")
+    wait_until(lambda: far.value("SELECT count(*) FROM pg_locks WHERE NOT granted"),
+               "the remote commit has begun")
+    cluster.crash()
+    far.execute("SELECT pg_advisory_unlock(1)")
+    wait_until(lambda: far.value("SELECT count(*) FROM copy WHERE k = 'new'"), "it has ended")
+
+    cluster.start()
+    with cluster.connect(near.name) as recovered:
+        assert recovered.value("SELECT count(*) FROM totals WHERE k = 'new'") == 0
+        assert_sent(recovered, far, action="INCREMENTAL" if source_change == "kept" else "FULL")
+
+
+def test_scheduled_and_frozen(near, far):
+    create(near, options=f"{FAST} FROZEN WHERE (k = '1')")
+    for change in "UPDATE t SET x = 0", "DELETE FROM totals WHERE k = '1'":
+        near.execute(change)
+        wait_until(lambda: far.multiset("TABLE copy") == near.multiset("TABLE totals")
+                   and far.value("SELECT x FROM copy WHERE k = '2'") == 0, "the change arrives")
+    assert far.value("SELECT count(*) FROM copy") == 499
+
+
+def test_replace_move_and_drop(near, far):
+    create(near)
+    near.execute(near.value("SELECT dynamic_table.get_ddl('totals')").replace("CREATE", "CREATE OR ALTER"))
+    assert_sent(near, far, action="NO_DATA")
+
+    wider = "SELECT k, sum(x) AS x, count(*) AS n FROM t GROUP BY k"
+    assert_refused(near, f"ALTER DYNAMIC TABLE totals AS {wider}", "42703", '"n"')
+    far.execute("ALTER TABLE copy ADD n bigint")
+    near.execute(f"ALTER DYNAMIC TABLE totals AS {wider}")
+    assert_sent(near, far, wider, "NO_DATA")
+
+    far.execute("CREATE TABLE totals (LIKE copy)")
+    near.execute(f"CREATE OR ALTER EXTERNAL DYNAMIC TABLE totals SERVER far AS {wider}")
+    assert far.multiset("TABLE totals") == near.multiset(wider)
+    near.execute("CREATE SCHEMA other; ALTER TABLE totals SET SCHEMA other; TRUNCATE t")
+    near.refresh("other.totals")
+    assert far.rows("TABLE totals") == []
+
+    near.execute("DROP FOREIGN TABLE other.totals_remote")
+    assert_refused(near, "REFRESH DYNAMIC TABLE other.totals", "42P01", "lost its foreign table")
+    near.execute("DROP TABLE other.totals")
+    for end in ["ALTER DYNAMIC TABLE totals DETACH; DROP TABLE totals", "DROP TABLE totals",
+                f"CREATE OR REPLACE DYNAMIC TABLE totals AS {wider}"]:
+        create(near, wider)
+        near.execute(end)
+        assert near.rows("""SELECT relname FROM pg_class
+                            WHERE relkind = 'f' OR relname ~ '^deliveries_\\d'""") == []
+
+
+def test_bad_destinations(near):
+    near.execute("CREATE FOREIGN DATA WRAPPER nothing; CREATE SERVER odd FOREIGN DATA WRAPPER nothing")
+    for destination, code, words in [
+        ("nowhere", "42704", "nowhere"), ("odd", "42809", "postgres_fdw"),
+        ("far OPTIONS (colour 'red')", "HV00D", "colour"), ("far", "42P01", "public.totals"),
+    ]:
+        assert_refused(near, f"CREATE EXTERNAL DYNAMIC TABLE totals SERVER {destination} AS {TOTALS}",
+                       code, words)
+    near.execute("BEGIN; CREATE ROLE no_usage; GRANT ALL ON t TO no_usage;"
+                 "GRANT ALL ON SCHEMA public TO no_usage; SET ROLE no_usage")
+    assert_refused(near, f"CREATE EXTERNAL DYNAMIC TABLE totals {SERVER} AS {TOTALS}", "42501", "far")
+    near.execute("ROLLBACK")
+
+
+def test_restored_copy_starts_suspended(cluster, near, far):
+    create(near, options="TARGET_LAG = '1 hour'")
+    dump = f"{cluster.host}/external.dump"
+    cluster.run("pg_dump", "--format=custom", "--file", dump, near.name)
+    near.execute("DELETE FROM t WHERE k = '1'")
+    assert_sent(near, far)
+    near.execute("DROP TABLE totals")
+    with cluster.scratch_database(extension=False) as copy:
+        cluster.run("pg_restore", "--exit-on-error", "--dbname", copy.name, dump)
+        assert status(copy, "totals", "scheduling_state") == "SUSPENDED"
+        assert_sent(copy, far, action="REINITIALIZE")
