@@ -32,8 +32,11 @@ void reject_option(int code, const Option &option, std::span<const Text> known, 
     names.append(known);
     Text nearest = nearest_name(option.name, known);
     ereport(ERROR, errcode(code), errmsg("unrecognized option \"%s\"", option.name),
-            nearest ? errhint("Perhaps you meant \"%s\".", nearest)
-                    : errhint("The options are %s.", join(names)),
+            // Snowflake's, whose nearest name means something else.
+            same_text(option.name, "data_retention_time_in_days")
+                ? errhint("Leave it out, since a table's past contents are not kept.")
+            : nearest ? errhint("Perhaps you meant \"%s\".", nearest)
+                      : errhint("The options are %s.", join(names)),
             error_position(source, option.location));
 }
 
