@@ -161,9 +161,9 @@ INSERT INTO sink SELECT id FROM changes;
 ALTER TABLE orders RENAME TO sales;
 ALTER TABLE sales RENAME item TO article;
 ALTER TABLE sales ADD note text;
-INSERT INTO sales VALUES (2, 'wider', 2, 'unseen');
+INSERT INTO sales VALUES (2, 'wider', 2, 'new');
 VACUUM FULL sales;
-SELECT id, item, price, metadata$action FROM changes;
+SELECT id, article, price, metadata$action FROM changes;
 -- A dropped column goes from the stream, and so do changes to it alone.
 UPDATE sales SET article = 'renamed' WHERE id = 1;
 ALTER TABLE sales DROP id;

@@ -105,11 +105,13 @@ private:
     std::string_view rest_;
 };
 
-// Where each wanted column is in the layout.
-Vector<int> locate_columns(const Layout &layout, const Layout &wanted)
+// Where each wanted column is in the layout, or -1.
+Vector<int> locate_columns(const Layout &layout, const Layout &wanted, bool missing_ok)
 {
     return wanted.map([&](const BatchColumn &column) {
         const BatchColumn *found = std::ranges::find(layout, column.number, &BatchColumn::number);
+        if (found == layout.end() && missing_ok)
+            return -1;
         if (found == layout.end() || found->type != column.type)
             report_damage();
         return static_cast<int>(found - layout.begin());
@@ -172,14 +174,14 @@ bool same_values(const Layout &layout, TupleTableSlot *left, TupleTableSlot *rig
     });
 }
 
-void decode_batch(std::string_view batch, const Layout &wanted, ChangeFilter filter,
-                  ChangeVisitor visit)
+void decode_batch(std::string_view batch, const Layout &wanted, InitialValues initial,
+                  ChangeFilter filter, ChangeVisitor visit)
 {
     Decoder decoder(batch);
     Layout layout;
     for (int count = decoder.take<uint16>(); count > 0; count--)
         layout.push_back(decoder.take<BatchColumn>());
-    const Vector<int> places = locate_columns(layout, wanted);
+    const Vector<int> places = locate_columns(layout, wanted, !initial.empty());
 
     Vector<Datum> row(layout.size(), 0);
     Datum *values = make_array<Datum>(wanted.size());
@@ -192,8 +194,8 @@ void decode_batch(std::string_view batch, const Layout &wanted, ChangeFilter fil
         if (filter == ChangeFilter::Inserts && (is_set(Deleted) || is_set(Updated)))
             continue;
         for (size_t i = 0; i < places.size(); i++) {
-            values[i] = row[places[i]];
-            nulls[i] = is_set(FirstNull + places[i]);
+            values[i] = places[i] < 0 ? initial[i].value : row[places[i]];
+            nulls[i] = places[i] < 0 ? initial[i].isnull : is_set(FirstNull + places[i]);
         }
         visit(values, nulls, is_set(Deleted) ? -1 : 1);
     }

@@ -34,8 +34,12 @@ bool encode_row(StringInfo out, const Layout &layout, TupleTableSlot *row, int w
 // Whether the rows agree in the layout's columns. It may say no for equal values stored unalike.
 bool same_values(const Layout &layout, TupleTableSlot *left, TupleTableSlot *right);
 
+// For each wanted column, its value in the changes from before it was added. Empty for a
+// consumer that can have no such changes.
+using InitialValues = std::span<const NullableDatum>;
+
 // Visits the wanted columns of each row. It allocates in the current memory context.
-void decode_batch(std::string_view batch, const Layout &wanted, ChangeFilter filter,
-                  ChangeVisitor visit);
+void decode_batch(std::string_view batch, const Layout &wanted, InitialValues initial,
+                  ChangeFilter filter, ChangeVisitor visit);
 
 } // namespace dt

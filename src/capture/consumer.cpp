@@ -94,7 +94,7 @@ void read_whole_leaf(const Leaf &leaf, MemoryContext scratch, ChangeVisitor visi
 }
 
 void read_logged_changes(const Cursor &cursor, const Leaf &leaf, MemoryContext scratch,
-                         ChangeFilter filter, ChangeVisitor visit)
+                         InitialValues initial, ChangeFilter filter, ChangeVisitor visit)
 {
     const Layout layout = layout_of(leaf);
     MemoryContext caller = CurrentMemoryContext;
@@ -108,7 +108,7 @@ void read_logged_changes(const Cursor &cursor, const Leaf &leaf, MemoryContext s
             return true;
         in_context(scratch, [&] {
             const bytea *batch = DatumGetByteaPP(entry.batch);
-            decode_batch({VARDATA_ANY(batch), VARSIZE_ANY_EXHDR(batch)}, layout, filter,
+            decode_batch({VARDATA_ANY(batch), VARSIZE_ANY_EXHDR(batch)}, layout, initial, filter,
                          visit_as_caller);
         });
         MemoryContextReset(scratch);
@@ -156,7 +156,7 @@ void read_changes(Oid consumer, const Source &source, ChangeVisitor visit)
 
     const Vector<Leaf> leaves = lock_leaves(source);
     check_readable(source, leaves);
-    read_leaves(*cursor, leaves, ChangeFilter::All, visit);
+    read_leaves(*cursor, leaves, {}, ChangeFilter::All, visit);
 }
 
 void mark_consumed(Oid consumer, const Vector<Source> &sources)
@@ -191,13 +191,13 @@ Text measure_leaves(const Cursor &cursor, const Vector<Leaf> &leaves, int64 &cha
     return nullptr;
 }
 
-void read_leaves(const Cursor &cursor, const Vector<Leaf> &leaves, ChangeFilter filter,
-                 ChangeVisitor visit)
+void read_leaves(const Cursor &cursor, const Vector<Leaf> &leaves, InitialValues initial,
+                 ChangeFilter filter, ChangeVisitor visit)
 {
     MemoryContext scratch = make_context("dynamic_table changes");
     for (const Leaf &leaf : leaves) {
         if (known_shape(cursor, leaf.relid))
-            read_logged_changes(cursor, leaf, scratch, filter, visit);
+            read_logged_changes(cursor, leaf, scratch, initial, filter, visit);
         else
             read_whole_leaf(leaf, scratch, visit);
     }

@@ -2,7 +2,7 @@
 // called flush_changes(), and the leaves are those of lock_leaves().
 #pragma once
 
-#include "capture/consumer.h"
+#include "capture/batch.h"
 #include "capture/leaf.h"
 
 namespace dt {
@@ -10,8 +10,8 @@ namespace dt {
 // Adds the unread changes to the count, or returns why it can't.
 Text measure_leaves(const Cursor &cursor, const Vector<Leaf> &leaves, int64 &changes);
 
-void read_leaves(const Cursor &cursor, const Vector<Leaf> &leaves, ChangeFilter filter,
-                 ChangeVisitor visit);
+void read_leaves(const Cursor &cursor, const Vector<Leaf> &leaves, InitialValues initial,
+                 ChangeFilter filter, ChangeVisitor visit);
 
 // A cursor that has read all that the snapshot sees.
 Cursor cursor_at_snapshot(Oid consumer, const Source &source, const Vector<Leaf> &leaves);

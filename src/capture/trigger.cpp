@@ -108,6 +108,15 @@ void extend_capture(Oid leaf, const Vector<AttrNumber> &columns)
     arm_trigger(leaf, capture.row_trigger, capture.columns);
 }
 
+void capture_new_column(Oid leaf, AttrNumber column)
+{
+    Capture capture = find_capture(leaf);
+    capture.columns.add(column);
+    std::ranges::sort(capture.columns);
+    if (capture.intact)
+        arm_trigger(leaf, capture.row_trigger, capture.columns);
+}
+
 void narrow_capture(Oid leaf, const Vector<AttrNumber> &columns)
 {
     const Capture capture = find_capture(leaf);

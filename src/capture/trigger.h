@@ -29,6 +29,9 @@ Capture find_capture(Oid leaf);
 // caller holds ShareRowExclusiveLock, so no writer is in progress.
 void extend_capture(Oid leaf, const Vector<AttrNumber> &columns);
 
+// For a column that has just been added, so that no change to it is missing.
+void capture_new_column(Oid leaf, AttrNumber column);
+
 // For these the caller holds AccessExclusiveLock.
 void narrow_capture(Oid leaf, const Vector<AttrNumber> &columns);
 void remove_capture(Oid leaf);

@@ -16,6 +16,7 @@
 #include "pg/spi.h"
 #include "refresh/table.h"
 #include "scheduler/status.h"
+#include "streams/source_ddl.h"
 #include "syntax/lexer.h"
 
 namespace dt {
@@ -276,8 +277,10 @@ void install_query(Oid relid, const Query *query, OldRows old_rows)
     check_stack_depth();
     lock_for_change(relid);
     const Reshaping plan = plan_reshaping(relid, query);
-    if (!plan.changes_nothing())
+    if (!plan.going.empty() || !plan.disturbed.empty())
         reshape(plan, old_rows);
+    else if (!plan.appended.empty())
+        widening_streams(relid, [&] { reshape(plan, old_rows); });
     store_query(relid, query);
     if (!plan.appended.empty())
         expand_stars(star_readers(relid));

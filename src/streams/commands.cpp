@@ -18,7 +18,7 @@ Source find_source(const syntax::CreateStream &command)
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("cannot create a stream because %s", obstacle));
     for (const FormData_pg_attribute &column : live_columns(source.relid))
-        if (!column.attgenerated || column.attgenerated == ATTRIBUTE_GENERATED_STORED)
+        if (is_stored(column))
             source.columns.push_back(column.attnum);
     check_source_privileges(source, GetUserId());
     if (Text obstacle = why_untrackable(source.relid, GetUserId()))
@@ -50,14 +50,16 @@ void add_step(AlterTableStmt *statement, AlterTableType type, Text name, void *d
 // Columns stay up to the first that differs, so that views on an unchanged stream do too.
 void replace_columns(Oid stream, const Vector<ColumnDef *> &wanted)
 {
+    const auto is_same = [](const FormData_pg_attribute &column, const ColumnDef *definition) {
+        return same_text(NameStr(column.attname), definition->colname) &&
+               column.atttypid == definition->typeName->typeOid &&
+               column.atttypmod == definition->typeName->typemod &&
+               column.attcollation == definition->collOid;
+    };
+    if (std::ranges::equal(stream_columns(stream), wanted, is_same))
+        return;
     const Vector<FormData_pg_attribute> old = live_columns(stream);
-    const auto [first_old, first_new] = std::ranges::mismatch(
-        old, wanted, [](const FormData_pg_attribute &column, const ColumnDef *definition) {
-            return same_text(NameStr(column.attname), definition->colname) &&
-                   column.atttypid == definition->typeName->typeOid &&
-                   column.atttypmod == definition->typeName->typemod &&
-                   column.attcollation == definition->collOid;
-        });
+    const auto [first_old, first_new] = std::ranges::mismatch(old, wanted, is_same);
     AlterTableStmt *statement = makeNode(AlterTableStmt);
     statement->objtype = OBJECT_FOREIGN_TABLE;
     statement->relation = range_var_of(stream);
@@ -65,8 +67,7 @@ void replace_columns(Oid stream, const Vector<ColumnDef *> &wanted)
         add_step(statement, AT_DropColumn, NameStr(column.attname), nullptr);
     for (ColumnDef *definition : std::span(first_new, wanted.end()))
         add_step(statement, AT_AddColumn, nullptr, definition);
-    if (statement->cmds)
-        run_as_user(statement);
+    run_as_user(statement);
 }
 
 void name_source(Oid stream, Oid source)

@@ -120,12 +120,19 @@ int64 check_fresh(Oid stream, const Offset &offset)
     return changes;
 }
 
+void check_row_type(const Entry &entry)
+{
+    if (!has_row_type(entry.stream, entry.reading.row_type))
+        reject_as_stale(entry.stream, columns_differ);
+}
+
 void fill(Entry &entry, const Offset &offset)
 {
     const Cursor &cursor = offset.cursor;
     const bool has_new_leaves = offset.leaves.size() != cursor.leaves.size();
     if (check_fresh(entry.stream, offset) == 0 && !has_new_leaves)
         return;
+    check_row_type(entry);
     // The snapshot, which has kept the logs of new leaves so far, ends with the statement.
     if (has_new_leaves && !XactReadOnly)
         hold_off_trimming();
@@ -134,9 +141,10 @@ void fill(Entry &entry, const Offset &offset)
 
     const ChangeFilter filter =
         load_stream_options(entry.stream).append_only ? ChangeFilter::Inserts : ChangeFilter::All;
+    const Vector<NullableDatum> initial = load_initial_values(entry.stream);
     store_net_change(
         entry.reading.row_type, find_key(cursor.source),
-        [&](ChangeVisitor visit) { read_leaves(cursor, offset.leaves, filter, visit); },
+        [&](ChangeVisitor visit) { read_leaves(cursor, offset.leaves, initial, filter, visit); },
         entry.reading.rows);
 }
 
@@ -175,8 +183,7 @@ Entry &entry_of(Oid stream)
         in_context(entry->context, [&] { take_reading(*entry); });
         entry->is_valid = true;
     }
-    if (!has_row_type(stream, entry->reading.row_type))
-        reject_as_stale(stream, columns_differ);
+    check_row_type(*entry);
     return *entry;
 }
 

@@ -102,10 +102,35 @@ TupleDesc stream_row_type(const Source &source)
     return row_type;
 }
 
+Vector<FormData_pg_attribute> stream_columns(Oid stream)
+{
+    Vector<FormData_pg_attribute> columns = live_columns(stream);
+    for (const auto &metadata : metadata_columns)
+        columns.append(columns.extract([&](const FormData_pg_attribute &column) {
+            return same_text(NameStr(column.attname), metadata.first);
+        }));
+    return columns;
+}
+
+Vector<NullableDatum> load_initial_values(Oid stream)
+{
+    Relation table = table_open(stream, NoLock);
+    const Vector<NullableDatum> values =
+        stream_columns(stream).map([&](const FormData_pg_attribute &column) -> NullableDatum {
+            const Node *value =
+                column.atthasdef ? build_column_default(table, column.attnum) : nullptr;
+            if (!value || !IsA(value, Const))
+                return {0, true};
+            return {as<Const>(value)->constvalue, as<Const>(value)->constisnull};
+        });
+    table_close(table, NoLock);
+    return values;
+}
+
 bool has_row_type(Oid stream, TupleDesc row_type)
 {
     int index = 0;
-    const Vector<FormData_pg_attribute> columns = live_columns(stream);
+    const Vector<FormData_pg_attribute> columns = stream_columns(stream);
     return columns.length() == row_type->natts &&
            columns.all([&](const FormData_pg_attribute &column) {
                const Form_pg_attribute wanted = TupleDescAttr(row_type, index++);

@@ -25,8 +25,20 @@ struct StreamOptions {
 
 StreamOptions load_stream_options(Oid stream);
 
+// A stream leaves out virtual generated columns.
+inline bool is_stored(const FormData_pg_attribute &column)
+{
+    return !column.attgenerated || column.attgenerated == ATTRIBUTE_GENERATED_STORED;
+}
+
 // The row type of a stream on these columns.
 TupleDesc stream_row_type(const Source &source);
+
+// The stream's columns in the order of its row type, since those that it gains follow the metadata.
+Vector<FormData_pg_attribute> stream_columns(Oid stream);
+
+// A column that a stream gains has for its default the value that the source's rows got.
+Vector<NullableDatum> load_initial_values(Oid stream);
 
 // Whether the stream's columns have the types of the row type's, in order.
 bool has_row_type(Oid stream, TupleDesc row_type);

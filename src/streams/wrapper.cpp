@@ -10,6 +10,7 @@ struct StreamScan {
     Tuplestorestate *rows;
     int read_pointer;
     TupleTableSlot *row;
+    Vector<int> places; // of its values in the result
 };
 
 // The true size lets a join with a large table use its index.
@@ -62,7 +63,8 @@ void begin_scan(ForeignScanState *node, int flags)
     check_source_privileges(reading.source, role);
     node->fdw_state = make<StreamScan>(
         reading.rows, tuplestore_alloc_read_pointer(reading.rows, EXEC_FLAG_REWIND),
-        MakeSingleTupleTableSlot(reading.row_type, &TTSOpsMinimalTuple));
+        MakeSingleTupleTableSlot(reading.row_type, &TTSOpsMinimalTuple),
+        stream_columns(stream).map([](const auto &column) { return column.attnum - 1; }));
     rewind_scan(node);
 }
 
@@ -78,10 +80,10 @@ TupleTableSlot *next_row(ForeignScanState *node)
         return result;
 
     slot_getallattrs(scan->row);
-    for (int to = 0, from = 0; to < result->tts_tupleDescriptor->natts; to++) {
-        const bool is_dropped = TupleDescAttr(result->tts_tupleDescriptor, to)->attisdropped;
-        result->tts_isnull[to] = is_dropped || scan->row->tts_isnull[from];
-        result->tts_values[to] = is_dropped ? 0 : scan->row->tts_values[from++];
+    std::fill_n(result->tts_isnull, result->tts_tupleDescriptor->natts, true);
+    for (int from = 0; const int to : scan->places) {
+        result->tts_isnull[to] = scan->row->tts_isnull[from];
+        result->tts_values[to] = scan->row->tts_values[from++];
     }
     return ExecStoreVirtualTuple(result);
 }
