@@ -75,6 +75,16 @@ COMMIT;
 EXECUTE TASK t;
 SELECT count(*) FROM log;
 
+-- From a function it waits once the statement has committed, and not if that fails.
+ALTER TASK t MODIFY AS INSERT INTO log (entry) SELECT 'slow' FROM pg_sleep(0.1);
+SELECT dynamic_table.execute('EXECUTE TASK t');
+SELECT count(*) FROM log;
+DO $$ BEGIN EXECUTE 'EXECUTE TASK t'; COMMIT; EXECUTE 'EXECUTE TASK t'; END $$;
+DO $$ BEGIN EXECUTE 'EXECUTE TASK t'; RAISE 'undone'; END $$;
+SELECT count(*) FROM log;
+ALTER TASK t MODIFY AS SELECT 1 / 0;
+SELECT dynamic_table.execute('EXECUTE TASK t');
+
 -- Bodies: one that commits, one that can't be in a transaction, and one of the extension's own.
 TRUNCATE log;
 CREATE PROCEDURE steps() LANGUAGE plpgsql AS $$
@@ -133,6 +143,8 @@ ALTER WAREHOUSE small RENAME TO medium;
 EXECUTE TASK t;
 TABLE runs;
 SELECT entry FROM log;
+SELECT name, refreshes, task_runs, seconds > 0 AS took_time
+FROM dynamic_table.warehouse_usage WHERE warehouse = 'medium';
 ALTER WAREHOUSE medium SUSPEND;
 EXECUTE TASK t;
 DROP WAREHOUSE medium;

@@ -1,6 +1,8 @@
 """Tasks that the scheduler starts, and what becomes of streams and tasks in a copy."""
 import json
+from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import psycopg2
 import pytest
 from support.scheduling import FAST, wait_for_refresh
@@ -226,3 +228,27 @@ def test_the_extension_can_be_dropped_under_a_running_task(db):
     assert db.value("SELECT count(*) FROM pg_foreign_table") == 0
     wait_until(lambda: db.value("SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = %s"
                                 " AND backend_type = 'dynamic_table worker'", db.name))
+
+
+def test_execute_waits_over_the_extended_protocol_and_can_be_cancelled(cluster, db):
+    db.execute(f"CREATE TASK t AS {GATE}; SELECT pg_advisory_lock(1)")
+    with psycopg.connect(host=cluster.host, dbname=db.name, user="postgres",
+                         autocommit=True) as client, ThreadPoolExecutor(1) as pool:
+        def execute():
+            client.execute("SELECT dynamic_table.execute(%s)", ["EXECUTE TASK t"], prepare=True)
+        waiting = pool.submit(execute)
+        wait_at_gate(db)
+        db.execute("SELECT pg_cancel_backend(%s)", client.info.backend_pid)
+        assert isinstance(waiting.exception(), psycopg.errors.QueryCanceled)
+        db.execute("SELECT pg_advisory_unlock(1)")
+        execute()
+        assert runs(db, "t") == ["SUCCEEDED"] * 2
+
+
+def test_a_trigger_does_not_wait_for_the_task_that_it_executes(db):
+    db.execute(f"""CREATE TASK t AS {GATE}; SELECT pg_advisory_lock(1); CREATE TABLE source ();
+                   CREATE FUNCTION kick() RETURNS trigger LANGUAGE plpgsql
+                       AS $$ BEGIN EXECUTE 'EXECUTE TASK t'; RETURN NULL; END $$;
+                   CREATE TRIGGER kick AFTER INSERT ON source EXECUTE FUNCTION kick()""")
+    db.execute("INSERT INTO source DEFAULT VALUES")
+    wait_at_gate(db)

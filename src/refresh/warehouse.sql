@@ -42,12 +42,3 @@ FROM (SELECT s.srvname::text COLLATE "default" AS name,
                    ('serverless', 'Sizes each refresh from its estimated work.'))
            AS built_in (name, comment)) w;
 GRANT SELECT ON dynamic_table.warehouses TO PUBLIC;
-
-CREATE VIEW dynamic_table.warehouse_usage AS
-SELECT warehouse, name, schema_name, qualified_name, refresh_start_time::date AS day,
-       count(*) AS refreshes,
-       extract(epoch FROM sum(refresh_end_time - refresh_start_time)) AS seconds
-FROM dynamic_table.refresh_history
-WHERE warehouse IS NOT NULL
-GROUP BY 1, 2, 3, 4, 5;
-GRANT SELECT ON dynamic_table.warehouse_usage TO PUBLIC;

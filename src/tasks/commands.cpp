@@ -5,11 +5,11 @@
 #include "commands/foreign_object.h"
 #include "pg/compat_scheduler.h"
 #include "pg/relation.h"
-#include "pg/spi.h"
 #include "scheduler/status.h"
 #include "tasks/analysis.h"
 #include "tasks/runs.h"
 #include "tasks/state.h"
+#include "tasks/waiting.h"
 
 namespace dt {
 namespace {
@@ -142,34 +142,6 @@ void check_has_scheduler()
                        "connections"));
 }
 
-// Each nap has a transaction of its own, since the task may wait for older ones.
-void wait_for_graph_run(int64 id)
-{
-    const auto is_open = [&] {
-        return load_open_runs().any([&](const OpenRun &run) { return run.graph_run == id; });
-    };
-    for (long nap_ms = 2;; nap_ms = std::min(nap_ms + 1, 200L)) {
-        commit_and_continue();
-        if (!in_scratch_context(is_open))
-            return;
-        WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, nap_ms,
-                  PG_WAIT_EXTENSION);
-        ResetLatch(MyLatch);
-        CHECK_FOR_INTERRUPTS();
-    }
-}
-
-void warn_of_failures(int64 graph_run)
-{
-    for (const ResultRow &row :
-         catalog_query("SELECT relid, error_message FROM dynamic_table_state.task_runs"
-                       " WHERE run_id >= $1 AND graph_run_id = $1 AND error_message IS NOT NULL"
-                       " ORDER BY run_id",
-                       {graph_run}))
-        if (Text name = get_rel_name(row.oid(0)); name && may_monitor(row.oid(0)))
-            ereport(WARNING, errmsg("task \"%s\" failed: %s", name, row.text(1)));
-}
-
 } // namespace
 
 void create_task(const syntax::CreateTask &command, Text source)
@@ -218,10 +190,12 @@ void execute_task(const syntax::ExecuteTask &command, const CommandContext &cont
     const int64 id = queue_run(task, RunCause::Manual, GetCurrentTimestamp());
     schedule_changed();
     // A task that waited for another might hold the worker which that one needs.
-    if (!context.may_commit || MyBgworkerEntry)
+    if (MyBgworkerEntry)
         return;
-    wait_for_graph_run(id);
-    warn_of_failures(id);
+    if (context.may_commit)
+        await_graph_run(id);
+    else if (!IsTransactionBlock() && DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) == 0)
+        await_graph_run_after_statement(id);
 }
 
 } // namespace dt

@@ -1,0 +1,108 @@
+#include "tasks/waiting.h"
+
+#include "catalog/grants.h"
+#include "commands/context.h"
+#include "pg/spi.h"
+#include "tasks/runs.h"
+
+namespace dt {
+namespace {
+
+Vector<int64> awaited_runs; // in TopMemoryContext
+
+// The server resets MessageContext just before it tells the client that it is ready, and that is
+// the only callback there is between a statement's commit and the next statement.
+MemoryContextCallback after_message;
+bool is_after_message_set;
+
+bool is_open(int64 graph_run)
+{
+    return has_extension() &&
+           load_open_runs().any([&](const OpenRun &run) { return run.graph_run == graph_run; });
+}
+
+// Each nap has a transaction of its own, since the task may wait for older ones.
+void wait_for_end(int64 graph_run, Callback<void()> next_transaction)
+{
+    for (long nap_ms = 2;; nap_ms = std::min(nap_ms + 1, 200L)) {
+        next_transaction();
+        if (!in_scratch_context([&] { return is_open(graph_run); }))
+            return;
+        WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, nap_ms,
+                  PG_WAIT_EXTENSION);
+        ResetLatch(MyLatch);
+        CHECK_FOR_INTERRUPTS();
+    }
+}
+
+void warn_of_failures(int64 graph_run)
+{
+    if (!has_extension())
+        return;
+    for (const ResultRow &row :
+         catalog_query("SELECT relid, error_message FROM dynamic_table_state.task_runs"
+                       " WHERE run_id >= $1 AND graph_run_id = $1 AND error_message IS NOT NULL"
+                       " ORDER BY run_id",
+                       {graph_run}))
+        if (Text name = get_rel_name(row.oid(0)); name && may_monitor(row.oid(0)))
+            ereport(WARNING, errmsg("task \"%s\" failed: %s", name, row.text(1)));
+}
+
+void await_runs(void *)
+{
+    is_after_message_set = false;
+    const Vector<int64> runs = awaited_runs;
+    awaited_runs.clear();
+    if (IsTransactionOrTransactionBlock())
+        return;
+    const auto begin = [] {
+        StartTransactionCommand();
+        PushActiveSnapshot(GetTransactionSnapshot());
+        MemoryContextSwitchTo(MessageContext);
+    };
+    const auto commit = [] {
+        PopActiveSnapshot();
+        CommitTransactionCommand();
+        MemoryContextSwitchTo(MessageContext);
+    };
+    begin();
+    for (int64 id : runs) {
+        wait_for_end(id, [&] {
+            commit();
+            begin();
+        });
+        warn_of_failures(id);
+    }
+    commit();
+}
+
+void on_transaction(XactEvent event, void *)
+{
+    if (awaited_runs.empty() || is_after_message_set)
+        return;
+    if (event == XACT_EVENT_ABORT) {
+        awaited_runs.clear();
+    } else if (event == XACT_EVENT_COMMIT) {
+        after_message = {await_runs};
+        MemoryContextRegisterResetCallback(MessageContext, &after_message);
+        is_after_message_set = true;
+    }
+}
+
+} // namespace
+
+void await_graph_run(int64 id)
+{
+    wait_for_end(id, [] { commit_and_continue(); });
+    warn_of_failures(id);
+}
+
+void await_graph_run_after_statement(int64 id)
+{
+    static bool is_registered;
+    if (!std::exchange(is_registered, true))
+        RegisterXactCallback(on_transaction, nullptr);
+    in_context(TopMemoryContext, [&] { awaited_runs.push_back(id); });
+}
+
+} // namespace dt
