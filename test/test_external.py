@@ -150,7 +150,8 @@ def test_scheduled_and_frozen(near, far):
 
 def test_replace_move_and_drop(near, far):
     create(near)
-    near.execute(near.value("SELECT dynamic_table.get_ddl('totals')").replace("CREATE", "CREATE OR ALTER"))
+    ddl = near.value("SELECT dynamic_table.get_ddl('totals')")
+    near.execute(ddl.replace("CREATE", "CREATE OR ALTER"))
     assert_sent(near, far, action="NO_DATA")
 
     wider = "SELECT k, sum(x) AS x, count(*) AS n FROM t GROUP BY k"
@@ -178,16 +179,16 @@ def test_replace_move_and_drop(near, far):
 
 
 def test_bad_destinations(near):
-    near.execute("CREATE FOREIGN DATA WRAPPER nothing; CREATE SERVER odd FOREIGN DATA WRAPPER nothing")
+    near.execute("CREATE FOREIGN DATA WRAPPER idle; CREATE SERVER odd FOREIGN DATA WRAPPER idle")
+    statement = "CREATE EXTERNAL DYNAMIC TABLE totals SERVER {} AS " + TOTALS
     for destination, code, words in [
         ("nowhere", "42704", "nowhere"), ("odd", "42809", "postgres_fdw"),
         ("far OPTIONS (colour 'red')", "HV00D", "colour"), ("far", "42P01", "public.totals"),
     ]:
-        assert_refused(near, f"CREATE EXTERNAL DYNAMIC TABLE totals SERVER {destination} AS {TOTALS}",
-                       code, words)
+        assert_refused(near, statement.format(destination), code, words)
     near.execute("BEGIN; CREATE ROLE no_usage; GRANT ALL ON t TO no_usage;"
                  "GRANT ALL ON SCHEMA public TO no_usage; SET ROLE no_usage")
-    assert_refused(near, f"CREATE EXTERNAL DYNAMIC TABLE totals {SERVER} AS {TOTALS}", "42501", "far")
+    assert_refused(near, statement.format("far"), "42501", "far")
     near.execute("ROLLBACK")
 
 

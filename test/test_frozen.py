@@ -1,6 +1,6 @@
 """Frozen rows, which may be the only copy of their data."""
 import pytest
-from support.outcome import assert_refused
+from support.outcome import assert_refused, error_of
 from support.scheduling import FAST, status, wait_for_status
 
 DAILY = "SELECT at::date AS day, count(*) AS n, sum(x) AS total FROM events GROUP BY 1"
@@ -15,7 +15,7 @@ def make_events(db):
         db.execute(f"""CREATE TABLE events_{month} PARTITION OF events
                        FOR VALUES FROM ('2024-{month}-1') TO ('2024-{month + 1}-1')""")
     db.execute("""INSERT INTO events SELECT at, x FROM generate_series(1, 10) x,
-                  generate_series(timestamptz '2024-01-01 12:00', '2024-04-30 12:00', '1 day') at""")
+                  generate_series(timestamptz '2024-1-1 12:00', '2024-4-30 12:00', '1 day') at""")
 
 
 @pytest.fixture
@@ -128,7 +128,7 @@ def test_region_can_grow_but_keeps_its_time_zone(purged):
     db.assert_action("daily", "REINITIALIZE")
     assert db.multiset("TABLE daily") == before
     assert_refused(db, "ALTER TABLE daily SET (dynamic_table.refresh_guc_timezone = 'Asia/Tokyo')",
-            "55000", "smaller")
+                   "55000", "smaller")
 
 
 def test_rows_freeze_at_a_refresh(db):
@@ -164,7 +164,8 @@ def test_backfill(events):
     db.execute("DROP TABLE archive; DELETE FROM events WHERE x = 1")
     db.execute(statement)
     db.assert_refresh("daily", EXPECTED, "INCREMENTAL")
-    db.execute(db.value("SELECT dynamic_table.get_ddl('daily')").replace("CREATE", "CREATE OR REPLACE"))
+    ddl = db.value("SELECT dynamic_table.get_ddl('daily')")
+    db.execute(ddl.replace("CREATE", "CREATE OR REPLACE"))
     db.assert_matches("daily", EXPECTED)
 
 
@@ -266,3 +267,31 @@ def test_reload_must_bring_back_frozen_rows(cluster, purged):
     with pytest.raises(RuntimeError, match="frozen rows that the dump lacks"):
         cluster.run(*restore)
     assert purged.value("SELECT total FROM daily WHERE day = '2024-02-02'") == 0
+
+
+def test_dropping_the_extension_leaves_the_rows(purged):
+    purged.create("parts", DAILY, f"{FROZEN} PARTITION BY LIST (n)")
+    purged.refresh("daily")
+    purged.execute("DROP EXTENSION dynamic_table CASCADE")
+    purged.assert_matches("daily", EXPECTED)
+    purged.assert_matches("parts", DAILY)
+    purged.execute("DELETE FROM daily; TRUNCATE parts_10_part")
+
+
+def test_source_comes_back_without_a_column(db):
+    db.execute("CREATE TABLE t AS SELECT 1 AS k, 2 AS x")
+    db.create("copy", "SELECT * FROM t", "FROZEN WHERE (k < 5)")
+    db.execute("ALTER TABLE t ADD y int; INSERT INTO t VALUES (9, 9, 9)")
+    db.refresh("copy")
+    db.execute("DROP TABLE t CASCADE; CREATE TABLE t (k int)")
+    assert error_of(db, "REFRESH DYNAMIC TABLE copy")
+    db.assert_matches("copy", "VALUES (1, 2, NULL), (9, 9, 9)")
+
+
+def test_inexact_cast_of_a_source_column_leaves_the_rows(db):
+    db.execute("CREATE TABLE t AS SELECT 1 AS k, 2.5 AS x")
+    db.create("copy", "SELECT k, x FROM t", "FROZEN WHERE (k < 5)")
+    db.execute("ALTER TABLE t ALTER x TYPE int")
+    assert_refused(db, "REFRESH DYNAMIC TABLE copy", "55000", 'type of column "x"')
+    db.execute("ALTER DYNAMIC TABLE copy AS SELECT k, x::numeric FROM t")
+    db.assert_matches("copy", "VALUES (1, 2.5)")

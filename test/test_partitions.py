@@ -43,7 +43,8 @@ def test_rows_move_between_partitions(items, query):
     assert db.value("SELECT count(DISTINCT tableoid) = count(DISTINCT ROW(kind)) FROM t")
     assert status(db, "t", "rows") == db.value("SELECT count(*) FROM t")
     assert db.rows("""SELECT FROM dynamic_table.refresh_history
-                      WHERE refresh_action = 'REINITIALIZE' AND refresh_trigger <> 'CREATION'""") == []
+                      WHERE refresh_action = 'REINITIALIZE'
+                        AND refresh_trigger <> 'CREATION'""") == []
     db.execute("UPDATE items SET kind = 'z' WHERE x = 1; REFRESH OVERWRITE DYNAMIC TABLE t")
     db.assert_matches("t", query)
 
@@ -67,8 +68,12 @@ def test_new_partition_and_readers_ignore_each_other(items):
 
 def test_scheduler_makes_partitions(items):
     items.create("t", ITEMS, f"{BY_KIND} TARGET_LAG = '100 ms'")
-    items.execute("INSERT INTO items VALUES (4, NULL, 4)")
-    wait_for_refresh(items, "t")
+    items.create("consumer", "TABLE t", "TARGET_LAG = '1 second'")
+    wait_for_refresh(items, "consumer")
+    for row in "4, NULL, 4", "5, NULL, 5":
+        items.execute(f"INSERT INTO items VALUES ({row})")
+        wait_for_refresh(items, "consumer")
+        items.assert_matches("consumer", ITEMS)
     assert partition_of(items, "t", "id = 4") == "t_null_part"
 
 

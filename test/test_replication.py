@@ -97,7 +97,8 @@ def test_fan_out(servers, query, layout):
     source, reader = servers[0].create_database(), servers[1].create_database()
     source.execute(f"{ORDERS}; INSERT INTO orders SELECT 'east', i, i FROM generate_series(1, 3) i")
     source.create("totals", query, f"REFRESH_MODE = INCREMENTAL {layout}")
-    source.execute("CREATE PUBLICATION everything FOR TABLE totals WITH (publish_via_partition_root)")
+    source.execute("""CREATE PUBLICATION everything FOR TABLE totals
+                      WITH (publish_via_partition_root)""")
     reader.execute("""CREATE TABLE totals (region text, kind int, total bigint);
                       ALTER TABLE totals REPLICA IDENTITY FULL""")
     reader.create("onward", "SELECT sum(total) AS total FROM totals")

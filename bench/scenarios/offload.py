@@ -38,7 +38,8 @@ def measure(cluster: Cluster, primary: Database, host: Database | None) -> list[
     if not host:
         return [f"{int(rate):,}", "", ""]
     expected = primary.multiset(SUMMARY)
-    wait_until(lambda: host.multiset("TABLE summary") == expected, "the summary has caught up")
+    read = host.multiset
+    wait_until(lambda: read("TABLE summary") == expected, "the summary has caught up")
     host.execute("DROP TABLE summary")
     return [f"{int(rate):,}", sorted(lags)[len(lags) // 2], max(lags)]
 
@@ -50,8 +51,8 @@ def new_primary(cluster: Cluster, extension: bool) -> Database:
 
 
 def run(cluster: Cluster, db: Database, _options: Options) -> None:
-    settings = dict(db.rows("""SELECT name, current_setting(name) FROM pg_settings
-                               WHERE name IN ('work_mem', 'fsync', 'synchronous_commit')"""))
+    settings = {name: db.value(f"SHOW {name}")
+                for name in ("shared_buffers", "work_mem", "fsync", "synchronous_commit")}
     cluster.start({"wal_level": "logical"})
     with new_primary(cluster, False) as primary:
         rows = [("no pipeline", *measure(cluster, primary, None))]

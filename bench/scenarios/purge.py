@@ -17,8 +17,9 @@ def load(db: Database, size: int) -> None:
     for month in range(MONTHS):
         db.execute(f"CREATE TABLE events_{month} PARTITION OF events FOR VALUES FROM (%s) TO (%s)",
                    starts[month], starts[month + 1])
-    db.execute("""INSERT INTO events SELECT i, timestamptz '2022-1-1' + i * interval '729 days' / %s,
-                  i %% 100 FROM generate_series(1, %s) i""", size, size)
+    db.execute("""INSERT INTO events
+                  SELECT i, timestamptz '2022-1-1' + i * interval '729 days' / %s, i %% 100
+                  FROM generate_series(1, %s) i""", size, size)
     db.execute("VACUUM ANALYZE")
 
 

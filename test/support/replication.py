@@ -16,5 +16,5 @@ def subscribe(subscriber: Database, publisher: Database) -> str:
 
 
 def wait_for_copy(subscriber: Database) -> None:
-    wait_until(lambda: subscriber.value("SELECT every(srsubstate = 'r') FROM pg_subscription_rel"),
-               "the initial copy is done")
+    is_done = "SELECT every(srsubstate = 'r') FROM pg_subscription_rel"
+    wait_until(lambda: bool(subscriber.value(is_done)), "the initial copy is done")
