@@ -55,7 +55,7 @@ void advance_regions(const Definition &definition, TimestampTz time)
     const bool can_wait =
         old.as_of && (follows_clock(definition) ? time - *old.as_of < least_scheduled_move
                                                 : same_option(old.frozen, next.frozen));
-    if (!IsBackgroundWorker || !can_wait)
+    if (!MyBgworkerEntry || !can_wait)
         save_marker(next);
 }
 
