@@ -47,6 +47,15 @@ QUERIES = {
     "mixed": "SELECT shop FROM moods WHERE moods > 1",
     "manual": "SELECT count(DISTINCT mood) FROM notes",
 }
+STREAMS_AND_TASKS = """
+    CREATE TABLE events (id int); CREATE TABLE sink (id int);
+    CREATE STREAM changes ON TABLE events; CREATE STREAM order_changes ON TABLE orders;
+    INSERT INTO events VALUES (1); ALTER TABLE events ADD note text DEFAULT 'none';
+    CREATE TASK drain SCHEDULE = '1 year' WAREHOUSE = small WHEN system$stream_has_data('changes')
+        AS INSERT INTO sink SELECT id FROM changes;
+    CREATE TASK child AFTER drain AS INSERT INTO sink VALUES (0);
+    ALTER TASK child RESUME; GRANT OPERATE ON TASK drain TO pg_signal_backend
+"""
 
 
 def fill(db):
@@ -75,6 +84,16 @@ def assert_works(db):
     db.execute("DELETE FROM orders WHERE shop = 2")
     db.assert_refresh("moods", QUERIES["moods"])
     db.assert_refresh("manual", QUERIES["manual"], ["INCREMENTAL", "REINITIALIZE"])
+
+
+def assert_streams_and_tasks_work(db):
+    """The capture of `orders` has been made again by now, and that of `events` has not."""
+    assert db.rows("SELECT stale FROM dynamic_table.streams") == [(True,), (True,)]
+    db.execute("CREATE OR REPLACE STREAM changes ON TABLE events; INSERT INTO events VALUES (2)")
+    db.execute("SET ROLE pg_signal_backend")
+    db.execute("EXECUTE TASK drain")
+    db.execute("RESET ROLE")
+    assert db.rows("TABLE sink ORDER BY 1") == [(0,), (2,)]
 
 
 def test_each_version_updates_to_a_fresh_one(cluster, db):
@@ -114,6 +133,7 @@ def test_pg_upgrade(old, make_cluster):
     with old.connect() as db:
         db.execute("CREATE EXTENSION dynamic_table")
         fill(db)
+        db.execute(STREAMS_AND_TASKS)
         checksums = db.value("SHOW data_checksums")
     old.stop()
     # Whoever upgrades may add the preload line only afterwards.
@@ -138,3 +158,4 @@ def test_pg_upgrade(old, make_cluster):
     assert db.value("SELECT count(*) FROM dynamic_table.tables") == len(QUERIES)
     db.execute("ROLLBACK")
     assert_works(db)
+    assert_streams_and_tasks_work(db)
