@@ -14,6 +14,10 @@ public:
     {
         if (scope_.depth > most_query_depth)
             unsupported(format("the query is nested more than {} deep", most_query_depth));
+        // check_size() would find this too, but only after work that grows with its square.
+        if (std::ranges::count(to_vector<RangeTblEntry>(query->rtable), RTE_RELATION,
+                               &RangeTblEntry::rtekind) > most_table_references)
+            unsupported(format("the query joins more than {} relations", most_table_references));
         scope_.entries = Vector<Expressions>(list_length(query->rtable) + 1, {});
         expand_grouping_columns(query);
     }

@@ -85,6 +85,6 @@ def soak(seed: int, seconds: float) -> Counter[str]:
                                   FROM dynamic_table.refresh_history
                                   WHERE state = 'FAILED' AND state_code !~ %s""", PASSING_ERRORS)
             assert not failures, failures
-            outcomes.update(dict(db.rows("""SELECT coalesce(refresh_action, state), count(*)
-                                            FROM dynamic_table.refresh_history GROUP BY 1""")))
+            outcomes.update(action for action, in db.rows(
+                "SELECT coalesce(refresh_action, state) FROM dynamic_table.refresh_history"))
         return outcomes
