@@ -233,12 +233,11 @@ void drop_kept_tables(Oid relid)
         const Oid table = find_state_relation(plan::kept_table_name(relid, number));
         if (!OidIsValid(table))
             return;
-        deleteDependencyRecordsForClass(RelationRelationId, table, ExtensionRelationId,
-                                        DEPENDENCY_EXTENSION);
-        CommandCounterIncrement();
+        // After pg_upgrade its row type may be a member of the extension too.
         const ObjectAddress address = {RelationRelationId, table, 0};
         performDeletion(&address, DROP_CASCADE,
-                        PERFORM_DELETION_INTERNAL | PERFORM_DELETION_QUIETLY);
+                        PERFORM_DELETION_INTERNAL | PERFORM_DELETION_QUIETLY |
+                            PERFORM_DELETION_SKIP_EXTENSIONS);
         CommandCounterIncrement();
     }
 }
