@@ -19,6 +19,12 @@ QUERIES = {
         FROM (SELECT count(*) AS orders FROM orders GROUP BY customer_id) s GROUP BY 1""",
     "distinct_pairs": """
         SELECT status, count(DISTINCT (customer_id, amount)) FROM orders GROUP BY status""",
+    "leaderboard": """
+        SELECT order_id, rank() OVER (ORDER BY amount DESC) FROM orders
+        ORDER BY amount DESC, order_id LIMIT 10""",
+    "several_ranks": """
+        SELECT * FROM (SELECT order_id, rank() OVER w, dense_rank() OVER w FROM orders
+                       WINDOW w AS (PARTITION BY status ORDER BY amount)) s WHERE rank <= 3""",
     "except_query": """
         SELECT customer_id FROM orders WHERE status = 'PAID'
         EXCEPT SELECT customer_id FROM orders WHERE status = 'RETURNED'""",
@@ -41,13 +47,15 @@ def db(cluster):
         yield database
 
 
-def rows_read_by_refresh(db, query, mode):
+def rows_read_by_refresh(db, query, mode, more_changes=None):
     """Makes ten changes under a new table, and gives what its refresh read of each relation."""
     db.create("result", query, f"REFRESH_MODE = {mode}")
     try:
         number = next(rounds)
         db.execute("CALL change(%s, 10)", number)
         db.execute("UPDATE customers SET country = 'moved' WHERE customer_id = %s", number)
+        if more_changes:
+            db.execute(more_changes)
         db.execute("BEGIN")
         before = dict(db.rows(ROWS_READ))
         db.assert_action("result", mode)
@@ -69,3 +77,16 @@ def test_ten_changes_read_under_five_percent(db, name):
 def test_a_full_refresh_exceeds_the_limit(db):
     read = rows_read_by_refresh(db, QUERIES["daily_totals"], "FULL")
     assert sum(read.values()) > ORDERS * 0.95, read
+
+
+def test_keys_with_many_patterns_of_nulls_are_still_looked_up(db):
+    flags = ", ".join(f"nullif(i & {1 << bit}, 0) AS flag{bit}" for bit in range(6))
+    query = "SELECT p.*, sum(amount::int::float8) FROM profiles p JOIN orders USING (customer_id)"
+    query += " GROUP BY p.customer_id"
+    db.execute(f"""
+        CREATE TABLE profiles AS SELECT i AS customer_id, {flags} FROM generate_series(1, 15000) i;
+        ALTER TABLE profiles ADD PRIMARY KEY (customer_id);
+        ANALYZE profiles""")
+    read = rows_read_by_refresh(db, query, "INCREMENTAL",
+                                "UPDATE profiles SET flag0 = 2 WHERE customer_id <= 64")
+    assert sum(read.values()) < LIMIT, read

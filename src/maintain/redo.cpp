@@ -6,6 +6,7 @@ namespace dt::maintain {
 namespace {
 
 // Keys that are null in different places take a statement each, since only "=" can use an index.
+// Past this many, the rest share one, which searches by the columns that are null in none of them.
 constexpr size_t most_null_patterns = 16;
 constexpr int probe_ids = 1 << 24; // beyond those of any plan
 
@@ -22,6 +23,20 @@ Places pairing_of(Update &update, const Stage *stage, const RowTable &table)
     for (int place : places_of(stage->identity, update.program().kept_columns(stage)))
         pairing.add(place);
     return pairing;
+}
+
+// The hashes are there for a hash join.
+plan::Expression equal_or_null(const plan::Column &left, const plan::Column &right)
+{
+    using namespace plan;
+    Expression both_null = all_of({null_test(left, IS_NULL), null_test(right, IS_NULL)});
+    Expression same_hash = nullptr;
+    with_neutral_settings([&] {
+        same_hash = expression("coalesce(dynamic_table_state.key_hash($1), 0) = "
+                               "coalesce(dynamic_table_state.key_hash($2), 0)",
+                               {left, right});
+    });
+    return all_of({same_hash, any_of({equality(left, right), both_null})});
 }
 
 } // namespace
@@ -44,7 +59,10 @@ void StaleKeys::add(Row row)
     for (int i = 0; i < probes_.length(); i++)
         null_keys |= static_cast<uint64>(buffer_.nulls[i]) << i;
     Group *group = std::ranges::find(groups_, null_keys, &Group::null_keys);
-    if (group == groups_.end()) {
+    if (group == groups_.end() && groups_.size() > most_null_patterns) {
+        group = &groups_.back();
+        group->null_keys |= null_keys;
+    } else if (group == groups_.end()) {
         in_context(context_, [&] {
             const Vector<Text> names =
                 probes_.map([](const plan::Column &probe) { return probe.name(); });
@@ -54,17 +72,21 @@ void StaleKeys::add(Row row)
         group = &groups_.back();
     }
     group->keys->add(buffer_, 1);
-    is_whole_ = groups_.size() > most_null_patterns;
 }
 
 void StaleKeys::read_rows(const Group &group, RowSink sink)
 {
+    const bool is_mixed = &group - groups_.data() == most_null_patterns;
     const auto write = [&](plan::Sql &sql) {
         plan::Expressions conditions;
-        for (int i = 0; i < probes_.length(); i++)
-            conditions.push_back(group.null_keys >> i & 1
-                                     ? plan::null_test(stage_->keys[i], IS_NULL)
-                                     : plan::equality(stage_->keys[i], probes_[i]));
+        for (int i = 0; i < probes_.length(); i++) {
+            const plan::Column &key = stage_->keys[i];
+            if (!(group.null_keys >> i & 1))
+                conditions.push_back(plan::equality(key, probes_[i]));
+            else
+                conditions.push_back(is_mixed ? equal_or_null(key, probes_[i])
+                                              : plan::null_test(key, IS_NULL));
+        }
         const Stage *base = stage_->base;
         sql.assume(base,
                    format("({} FROM {} t JOIN stale_keys ON {})", sql.select(base->columns, {}),
@@ -72,9 +94,9 @@ void StaleKeys::read_rows(const Group &group, RowSink sink)
         return select_kept(update_, sql, stage_);
     };
     update_.publish(*group.keys, "stale_keys");
-    update_.select(
-        StatementKey{stage_->number, Refill, group.null_keys, {magnitude(group.keys->size())}},
-        write, sink);
+    const StatementKey key = {
+        stage_->number, Refill, group.null_keys, {magnitude(group.keys->size())}};
+    update_.select(is_mixed ? std::nullopt : std::optional(key), write, sink);
 }
 
 void StaleKeys::refill()

@@ -76,20 +76,49 @@ std::optional<int64> upper_bound(Expression condition, const Column &column)
     return std::nullopt;
 }
 
+Oid window_function(const Computed &call)
+{
+    return as<WindowFunc>(call.value)->winfnoid;
+}
+
+// Whether no row's results depend on the rows that follow it.
+bool only_ranks(const Stage *window)
+{
+    return window->computed.all([](const Computed &call) {
+        return Vector<Oid>{F_ROW_NUMBER, F_RANK_, F_DENSE_RANK_}.contains(window_function(call));
+    });
+}
+
 // A bound on row_number() or rank() makes the rows that follow irrelevant. The filter stays.
 Stage *bound_window(Stage *window, Expression condition)
 {
-    if (window->computed.size() != 1)
+    if (!only_ranks(window))
         return nullptr;
-    const auto &[place, function] = window->computed[0];
-    const Oid name = as<WindowFunc>(function)->winfnoid;
-    const std::optional<int64> bound = upper_bound(condition, place);
-    if (!bound || (name != F_ROW_NUMBER && name != F_RANK_))
-        return nullptr;
-    Stage *first = top(window->input(), window->keys, window->order, *bound, name == F_RANK_);
-    return make_filter(*bound == 1 ? extend(first, {{place, expression("1::bigint")}})
-                                   : with_inputs(window, {first}),
-                       {condition});
+    for (const Computed &call : window->computed) {
+        const std::optional<int64> bound = upper_bound(condition, call.column);
+        if (!bound || window_function(call) == F_DENSE_RANK_)
+            continue;
+        const bool with_ties = window_function(call) == F_RANK_;
+        Stage *first = top(window->input(), window->keys, window->order, *bound, with_ties);
+        return make_filter(*bound == 1 && window->computed.size() == 1
+                               ? extend(first, {{call.column, expression("1::bigint")}})
+                               : with_inputs(window, {first}),
+                           {condition});
+    }
+    return nullptr;
+}
+
+// Whether rows in this order are in that of the window too.
+bool refines(const Vector<SortKey> &order, const Stage *window)
+{
+    if (columns_of(window->computed).contains(order[0].column))
+        return order[0].op == Int8LessOperator;
+    return order.size() >= window->order.size() &&
+           std::equal(window->order.begin(), window->order.end(), order.begin(),
+                      [](const SortKey &a, const SortKey &b) {
+                          return a.column == b.column && a.op == b.op &&
+                                 a.nulls_first == b.nulls_first;
+                      });
 }
 
 // Whether the condition may as well drop an Aggregate's input. The stage may have other users, with
@@ -147,6 +176,16 @@ Stage *filter(Stage *input, const Expressions &conditions)
     for (Expression condition : conditions)
         input = push(input, condition);
     return input;
+}
+
+Stage *limit_ranks(Stage *stage, const Vector<SortKey> &order, int64 count)
+{
+    if (stage->kind == Kind::Project && stage->input()->kind == Kind::Window)
+        return with_inputs(stage, {limit_ranks(stage->input(), order, count)});
+    if (stage->kind != Kind::Window || !stage->keys.empty() || stage->order.empty() ||
+        order.empty() || !only_ranks(stage) || !refines(order, stage))
+        return stage;
+    return with_inputs(stage, {top(stage->input(), {}, stage->order, count, true)});
 }
 
 Stage *join(Stage *left, Stage *right, const Expressions &conditions)

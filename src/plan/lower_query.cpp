@@ -209,7 +209,8 @@ private:
         if (count && offset && !count->constisnull) {
             const int64 wanted = DatumGetInt64(count->constvalue);
             stage_ = wanted == 0 ? filter(stage_, {expression("false")})
-                                 : top(stage_, {}, order_, wanted + skipped, with_ties);
+                                 : top(limit_ranks(stage_, order_, wanted + skipped), {}, order_,
+                                       wanted + skipped, with_ties);
         } else if (!count || !count->constisnull) {
             conditions.push_back(
                 expression("($2 > 0 AND $1 - $3 <= $2) IS NOT FALSE",

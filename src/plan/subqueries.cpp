@@ -42,6 +42,18 @@ bool stands_alone(Node *node)
     }
 }
 
+// The arm's condition in a form that stands alone, or null.
+Expression condition_of(const CaseExpr *choice, const CaseWhen *arm)
+{
+    int count = 0;
+    Expression condition = replace_nodes(as_node(arm->expr), [&](Node *node, int) {
+        return choice->arg && IsA(node, CaseTestExpr) && ++count == 1 ? as_node(choice->arg)
+                                                                      : nullptr;
+    });
+    return any_node(condition, [](Node *part) { return is_placeholder(part); }) ? nullptr
+                                                                                : condition;
+}
+
 // Whether the value is another one at every refresh, and so would be in every row.
 bool is_always_new(Expression value)
 {
@@ -287,22 +299,28 @@ Stage *Subqueries::compute_scalars(const Vector<Computed> &scalars)
 
 // Joins the value's correlated subqueries. A scalar goes to the smallest test around it, so that
 // when it changes only the rows whose outcome changes are passed on. The others are listed.
-Expression Subqueries::lift_scalars(Stage *&input, Expression value, Vector<Computed> &scalars)
+Expression Subqueries::lift_scalars(Stage *&input, Expression value, Vector<Computed> &scalars,
+                                    const Guard &guard)
 {
     if (!needs_attaching(value))
         return value;
     if (is_scalar(value))
         return intern(scalars, value);
-    if (const Promise *promise = find_promise(value))
-        return keep(input, *promise);
+    if (const Promise *promise = find_promise(value)) {
+        Stage *subquery = guard.protect(input, promise->subquery);
+        return keep(input, {promise->column, subquery, promise->output});
+    }
 
     const bool is_test = stands_alone(value) && exprType(value) == BOOLOID;
     Vector<Computed> own;
-    value = map_children(
-        value, [&](Node *child) { return lift_scalars(input, child, is_test ? own : scalars); });
+    Vector<Computed> &found = is_test ? own : scalars;
+    value = IsA(value, CaseExpr) ? lift_from_case(input, as<CaseExpr>(value), found, guard)
+                                 : map_children(value, [&](Node *child) {
+                                       return lift_scalars(input, child, found, guard);
+                                   });
     if (own.empty())
         return value;
-    const Computed outcome = computing(value);
+    const Computed outcome = computing(guard.protect(input, value));
     input = make_stage({Kind::Compare,
                         {input, compute_scalars(own)},
                         input->columns + Columns{outcome.column},
@@ -310,10 +328,31 @@ Expression Subqueries::lift_scalars(Stage *&input, Expression value, Vector<Comp
     return outcome.column;
 }
 
+// Each arm is guarded by those conditions before it that use nothing but the input.
+Expression Subqueries::lift_from_case(Stage *&input, const CaseExpr *choice,
+                                      Vector<Computed> &scalars, Guard guard)
+{
+    const auto lift = [&](Expr *&part, const Guard &rows) {
+        part = as<Expr>(lift_scalars(input, as_node(part), scalars, rows));
+    };
+    CaseExpr *lifted = copy_node(choice);
+    lift(lifted->arg, guard);
+    for (CaseWhen *arm : each<CaseWhen>(lifted->args)) {
+        Expression condition = condition_of(choice, arm);
+        const bool guards = condition && !needs_attaching(condition);
+        lift(arm->expr, guard);
+        lift(arm->result, guards ? guard.within(expression("$1 IS TRUE", {condition})) : guard);
+        if (guards)
+            guard = guard.within(expression("$1 IS NOT TRUE", {condition}));
+    }
+    lift(lifted->defresult, guard);
+    return as_node(lifted);
+}
+
 Expression Subqueries::attach(Stage *&input, Expression value)
 {
     Vector<Computed> scalars;
-    value = lift_scalars(input, value, scalars);
+    value = lift_scalars(input, value, scalars, {});
     if (scalars.empty())
         return value;
     if (!has_one_row(input) &&

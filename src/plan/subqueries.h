@@ -1,7 +1,7 @@
 // Giving expressions what they need besides their input's columns: subqueries and the clock.
 #pragma once
 
-#include "plan/stage.h"
+#include "plan/guard.h"
 
 namespace dt::plan {
 
@@ -42,7 +42,10 @@ private:
 
     const Promise *find_promise(const Node *node) const;
     bool is_scalar(Expression value) const;
-    Expression lift_scalars(Stage *&input, Expression value, Vector<Computed> &scalars);
+    Expression lift_scalars(Stage *&input, Expression value, Vector<Computed> &scalars,
+                            const Guard &guard);
+    Expression lift_from_case(Stage *&input, const CaseExpr *choice, Vector<Computed> &scalars,
+                              Guard guard);
     Stage *compute_scalars(const Vector<Computed> &scalars);
     Expression keep(Stage *&input, Promise promise);
     Expression promise_extreme(Stage *subquery, Expression test, int side);

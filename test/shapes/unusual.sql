@@ -144,3 +144,15 @@ SELECT * FROM (SELECT k, x, sum(10 / k) AS tenths, max(10 / x) AS most FROM a GR
 
 -- distinct_rows
 SELECT k, count(DISTINCT (g, x)) AS pairs, count(DISTINCT (g, x)) FILTER (WHERE n > 0) AS paid, count(*) AS rows FROM a GROUP BY k;
+
+-- subqueries_under_guards
+SELECT id, CASE WHEN k <> 0 THEN 10 / k > (SELECT avg(y) FROM b) END AS above, CASE k WHEN 0 THEN NULL ELSE (SELECT sum(y / a.k) FROM b WHERE b.k = a.x) END AS share, CASE WHEN x = 0 THEN false WHEN 6 / x IN (SELECT z FROM c) THEN true END AS listed FROM a;
+
+-- leaderboard
+SELECT id, rank() OVER w AS place, dense_rank() OVER w AS tier FROM a WINDOW w AS (ORDER BY x DESC) ORDER BY x DESC, id LIMIT 3 OFFSET 1;
+
+-- last_places
+SELECT id, row_number() OVER (ORDER BY id) AS place FROM a ORDER BY place DESC LIMIT 3;
+
+-- several_ranks
+SELECT * FROM (SELECT g, x, rank() OVER w AS place, row_number() OVER w AS line FROM a WINDOW w AS (PARTITION BY g ORDER BY x)) s WHERE line <= 2;
