@@ -29,9 +29,13 @@ inline bool any_child(Node *node, NodeTest test)
         return query_tree_walker(as<Query>(node), walk, &test, QTW_IGNORE_JOINALIASES);
     if (IsA(node, RangeTblEntry))
         return range_table_entry_walker(as<RangeTblEntry>(node), walk, &test, 0);
-    // The mutator stops at each arm of a CASE, which the walker does not know on its own.
+    // The mutator stops at these nodes, which the walker does not know on their own.
     if (IsA(node, CaseWhen))
         return test(as_node(as<CaseWhen>(node)->expr)) || test(as_node(as<CaseWhen>(node)->result));
+#if PG_VERSION_NUM >= 160000
+    if (IsA(node, JsonFormat) || IsA(node, JsonReturning))
+        return false;
+#endif
     return expression_tree_walker(node, walk, &test);
 }
 

@@ -113,6 +113,27 @@ bool is_empty_for_null(const Stage *stage, const Column &column)
     }
 }
 
+// A stage with the same values in these columns, without the subqueries that were joined to it
+// before. Each would otherwise double the size of the next.
+Stage *origin_of(Stage *stage, const Columns &columns)
+{
+    check_stack_depth();
+    if (stage->kind == Kind::Project) {
+        const Vector<Computed> computed = stage->computed.filter(
+            [&](const Computed &item) { return columns.contains(item.column); });
+        const Columns passed = without(columns, columns_of(computed));
+        const Columns read =
+            columns_in(computed.map([](const Computed &item) { return item.value; }));
+        Stage *input =
+            origin_of(stage->input(), either(passed, both(read, stage->input()->columns)));
+        return input == stage->input() ? stage : project(input, passed, computed);
+    }
+    const bool keeps_rows = stage->kind == Kind::LeftJoin || stage->kind == Kind::Compare;
+    return keeps_rows && includes(stage->input()->columns, columns)
+               ? origin_of(stage->input(), columns)
+               : stage;
+}
+
 // The distinct values of the outer columns that a subquery uses.
 class Domain {
 public:
@@ -121,7 +142,8 @@ public:
     {
         Vector<Computed> images;
         Vector<Computed> carried;
-        for (const Column &column : both(used, outer->columns)) {
+        const Columns columns = both(used, outer->columns);
+        for (const Column &column : columns) {
             if (equal_means_identical(column) && is_empty_for_null(subquery, column)) {
                 keys_.push_back({column, column});
                 continue;
@@ -130,7 +152,7 @@ public:
             keys_.push_back(images.back());
             carried.push_back({column, expression("dynamic_table.any_value($1)", {column})});
         }
-        stage_ = aggregate(extend(outer, images), keys(), carried);
+        stage_ = aggregate(extend(origin_of(outer, columns), images), keys(), carried);
         stage_->carried = columns_of(carried);
     }
 

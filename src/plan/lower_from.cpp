@@ -41,10 +41,12 @@ Lowered lower_table(const RangeTblEntry *entry)
     table_close(table, NoLock);
 
     for (Computed &item : generated)
-        item.value = replace_nodes(item.value, [&](Node *node, int) {
-            return IsA(node, Var) && as<Var>(node)->varattno > 0
-                       ? Expression(scan.positions[as<Var>(node)->varattno - 1])
-                       : nullptr;
+        item.value = replace_nodes(item.value, [&](Node *node, int) -> Node * {
+            if (!IsA(node, Var))
+                return nullptr;
+            if (as<Var>(node)->varattno <= 0)
+                unsupported(format("a virtual column of table \"{}\" uses a system column", name));
+            return scan.positions[as<Var>(node)->varattno - 1];
         });
     return {extend(make_stage(scan), generated), scan.positions};
 }

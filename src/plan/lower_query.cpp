@@ -32,10 +32,11 @@ public:
         for (const WindowClause *window : each<WindowClause>(query_->windowClause))
             lower_window(window);
 
-        const Columns columns = compute(scope_, stage_, targets_);
-        targets_ = as_expressions(columns);
+        if (!expands_sets_last())
+            targets_ = as_expressions(compute(scope_, stage_, targets_));
         order_ = query_->sortClause ? sort_keys(query_->sortClause) : scope_.input_order;
         lower_distinct();
+        const Columns columns = compute(scope_, stage_, targets_);
         lower_limit();
 
         Columns outputs;
@@ -56,6 +57,15 @@ private:
         scope_.entries[as<RangeTblRef>(leftmost)->rtindex] =
             Expressions{nullptr} + as_expressions(rows.outputs);
         return rows.stage;
+    }
+
+    // Whether PostgreSQL calls the set-returning outputs only for the rows that DISTINCT ON keeps.
+    bool expands_sets_last() const
+    {
+        return query_->hasTargetSRFs && query_->hasDistinctOn && query_->sortClause &&
+               !to_vector<TargetEntry>(query_->targetList).any([](const TargetEntry *target) {
+                   return target->ressortgroupref && expression_returns_set(as_node(target->expr));
+               });
     }
 
     Expression bind_target(const TargetEntry *target)

@@ -156,3 +156,9 @@ SELECT id, row_number() OVER (ORDER BY id) AS place FROM a ORDER BY place DESC L
 
 -- several_ranks
 SELECT * FROM (SELECT g, x, rank() OVER w AS place, row_number() OVER w AS line FROM a WINDOW w AS (PARTITION BY g ORDER BY x)) s WHERE line <= 2;
+
+-- sets_after_distinct_on
+SELECT DISTINCT ON (k) k, unnest(tags) AS tag FROM a ORDER BY k, id;
+
+-- many_loose_subqueries
+SELECT id, (SELECT count(*) FROM c WHERE z < a.x + 0) AS n0, (SELECT count(*) FROM c WHERE z < a.x + 1) AS n1, (SELECT count(*) FROM c WHERE z < a.x + 2) AS n2, (SELECT count(*) FROM c WHERE z < a.x + 3) AS n3, (SELECT count(*) FROM c WHERE z < a.x + 4) AS n4, (SELECT count(*) FROM c WHERE z < a.x + 5) AS n5, (SELECT count(*) FROM c WHERE z < a.x + 6) AS n6, (SELECT count(*) FROM c WHERE z < a.x + 7) AS n7 FROM a;
