@@ -27,7 +27,7 @@ void check_changed_options(const Definition &old, const Definition &changed)
     const Options &after = changed.options;
     if (after.refresh_mode == RefreshMode::Incremental && before.refresh_mode != after.refresh_mode)
         check_query(changed, load_query(old.relid));
-    if (after.lag_microseconds != before.lag_microseconds ||
+    if (after.lag_kind != before.lag_kind || after.lag_microseconds != before.lag_microseconds ||
         after.scheduler_enabled != before.scheduler_enabled)
         check_lag(changed, stored_query(old.relid));
 }

@@ -5,6 +5,7 @@
 #include "catalog/graph.h"
 #include "catalog/properties.h"
 #include "pg/compat_commands.h"
+#include "refresh/pipeline.h"
 #include "syntax/parse.h"
 
 namespace dt {
@@ -26,6 +27,31 @@ void check_cluster_key(ParseState *pstate, Text key)
             errhint("Cast %s to a type that has an order.", key));
 }
 
+// Fails if the puller's lag, reaching these tables, would tighten that of one which neither its
+// owner nor the sponsor may operate.
+void check_pull(const Definition &puller, Oid sponsor, Vector<Oid> upstream)
+{
+    if (puller.options.lag_kind != LagKind::Interval)
+        return;
+    for (size_t i = 0; i < upstream.size(); i++) {
+        const Oid relid = upstream[i];
+        const Options options = load_definition(relid).options;
+        const bool has_lag = options.lag_kind == LagKind::Interval;
+        if (is_manual(options) ||
+            (has_lag && options.lag_microseconds <= puller.options.lag_microseconds))
+            continue;
+        if (has_lag && !may_operate(relid, puller.owner) && !may_operate(relid, sponsor))
+            ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                    errmsg("permission denied to tighten the lag of dynamic table %s",
+                           get_rel_name(relid)),
+                    errhint("Keep the lags downstream of it at '%s' or more, or ask its owner for "
+                            "OPERATE on it.",
+                            describe_lag(options)));
+        for (Oid input : input_relations(relid).filter(is_dynamic_table))
+            upstream.add(input);
+    }
+}
+
 } // namespace
 
 Assessment check_query(const Definition &definition, const Query *query)
@@ -45,25 +71,22 @@ Assessment check_query(const Definition &definition, const Query *query)
 
 void check_lag(const Definition &definition, const Query *query)
 {
-    const Options &own = definition.options;
-    if (own.lag_kind != LagKind::Interval || !own.scheduler_enabled)
+    if (is_manual(definition.options))
         return;
-    Vector<Oid> upstream = relations_read(query).filter(is_dynamic_table);
-    for (size_t i = 0; i < upstream.size(); i++) {
-        const Oid relid = upstream[i];
-        const Options options = load_definition(relid).options;
-        const bool has_lag = options.lag_kind == LagKind::Interval;
-        if (options.lag_kind == LagKind::Manual || !options.scheduler_enabled ||
-            (has_lag && options.lag_microseconds <= own.lag_microseconds))
+    const Vector<Oid> upstream = relations_read(query).filter(is_dynamic_table);
+    if (upstream.empty())
+        return;
+    check_pull(definition, definition.owner, upstream);
+    if (!OidIsValid(definition.relid))
+        return;
+    Vector<Oid> consumers = consumers_of(definition.relid);
+    for (size_t i = 0; i < consumers.size(); i++) {
+        const PipelineNode *consumer = find_node(consumers[i]);
+        if (!consumer || is_manual(consumer->definition.options))
             continue;
-        if (has_lag && !may_operate(relid, definition.owner))
-            ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                    errmsg("permission denied to tighten the lag of dynamic table %s",
-                           get_rel_name(relid)),
-                    errhint("Give a lag of at least '%s', or ask its owner for OPERATE on it.",
-                            describe_lag(options)));
-        for (Oid input : input_relations(relid).filter(is_dynamic_table))
-            upstream.add(input);
+        check_pull(consumer->definition, definition.owner, upstream);
+        for (Oid next : consumers_of(consumer->relid()))
+            consumers.add(next);
     }
 }
 

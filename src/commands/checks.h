@@ -10,7 +10,7 @@ namespace dt {
 // full_reason is null, and there are no sources, if FULL is what was asked for.
 Assessment check_query(const Definition &definition, const Query *query);
 
-// Fails if the lag would pull along a table that the owner may not operate.
+// Fails if its lag, or a consumer's, would pull along a table that the owner may not operate.
 void check_lag(const Definition &definition, const Query *query);
 
 // Fails unless an index can be made on the CLUSTER BY expressions. The table has its columns.

@@ -4,6 +4,7 @@
 #include "catalog/graph.h"
 #include "catalog/query.h"
 #include "catalog/versions.h"
+#include "commands/checks.h"
 #include "commands/context.h"
 #include "commands/parts.h"
 #include "commands/reshape.h"
@@ -167,6 +168,9 @@ void swap_names(Oid first, Oid second)
     exchange_names(first, second);
     for (Oid consumer : consumers)
         reinstall_query(consumer);
+    for (Oid relid : {first, second})
+        if (const Query *query = stored_query(relid))
+            check_lag(load_definition(relid), query);
     expand_stars(star_readers(first) + star_readers(second));
     record_versions({first, second});
     for (Oid view : readers)
