@@ -27,6 +27,10 @@ ALTER TABLE happenings RENAME TO events;
 -- SET and UNSET. A setting that the query reads rebuilds the table.
 ALTER DYNAMIC TABLE "Daily Events" SET TAG team = 'c';
 SELECT tags FROM dynamic_table.tables;
+ALTER DYNAMIC TABLE "Daily Events" SET TAG (a = '1', b = '2');
+ALTER DYNAMIC TABLE "Daily Events" UNSET refresh_guc_work_mem, TAG a, "Cost Centre", absent;
+SELECT tags, dynamic_table.get_ddl(relid) ~ 'work_mem' AS has_setting FROM dynamic_table.tables;
+ALTER DYNAMIC TABLE "Daily Events" UNSET initialise;
 ALTER DYNAMIC TABLE "Daily Events"
     UNSET TARGET_LAG, SCHEDULER, WAREHOUSE, MAX_DATA_EXTENSION_TIME_IN_DAYS, CLUSTER BY, COMMENT, TAG;
 ALTER TABLE "Daily Events" RESET (

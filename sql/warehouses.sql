@@ -34,7 +34,7 @@ SET ROLE regress_manager;
 GRANT USAGE ON WAREHOUSE etl TO regress_tenant;
 SET ROLE regress_tenant;
 SELECT name FROM dynamic_table.warehouses ORDER BY 1;
-CREATE DYNAMIC TABLE seen WAREHOUSE = etl REFRESH_MODE = FULL AS TABLE budget;
+CREATE DYNAMIC TABLE seen WAREHOUSE = 'ETL' REFRESH_MODE = FULL AS TABLE budget;
 TABLE seen;
 REFRESH DYNAMIC TABLE seen WITH (computing_resource = 'tiny');
 RESET ROLE;

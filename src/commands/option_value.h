@@ -71,7 +71,11 @@ struct OptionValue {
             return serverless_warehouse;
         if (!*text)
             reject("Give local, serverless or the name of a warehouse.");
-        return is(local_warehouse) ? local_warehouse : text;
+        if (is(local_warehouse))
+            return local_warehouse;
+        // Snowflake's users write 'COMPUTE_WH' for the warehouse that they made without quotes.
+        Text folded = downcase_identifier(text, static_cast<int>(std::strlen(text)), false, false);
+        return !find_warehouse(text) && find_warehouse(folded) ? folded : text;
     }
 };
 

@@ -107,6 +107,12 @@ void set_tags(Declaration &to, const Value &value)
         put(to.definition.options.tags, {tag.key, tag.value});
 }
 
+void unset_tag(Declaration &to, const Value &value)
+{
+    to.definition.options.tags.extract(
+        [&](const Setting &tag) { return value.text && same_text(tag.name, value.text); });
+}
+
 void set_comment(Declaration &to, const Value &value)
 {
     to.comment = value.text;
@@ -219,6 +225,8 @@ Setter find_setter(const syntax::Option &option)
     for (const auto &[name, setter] : setters)
         if (same_text(name, option.name))
             return setter;
+    if (same_text(option.name, "unset_tag"))
+        return unset_tag;
     return std::string_view(option.name).starts_with(setting_prefix) ? set_refresh_setting
                                                                      : nullptr;
 }
@@ -237,7 +245,7 @@ Setter find_setter(const syntax::Option &option)
 bool conflict(const syntax::Option &first, const syntax::Option &second)
 {
     const Setter setter = find_setter(first);
-    if (setter == set_tags || setter != find_setter(second))
+    if (setter == set_tags || setter == unset_tag || setter != find_setter(second))
         return false;
     if (same_text(first.name, second.name))
         return true;

@@ -152,6 +152,17 @@ Text take_tag_list(Cursor &cursor)
     }));
 }
 
+// The keys run to the end of the statement.
+Options take_unset_tags(Cursor &cursor)
+{
+    Options options;
+    do {
+        const int location = cursor.location();
+        options.push_back({"unset_tag", take_tag_key(cursor), location, location});
+    } while (cursor.accept(","));
+    return options;
+}
+
 Text take_nothing(Cursor &)
 {
     return "true";
@@ -256,7 +267,12 @@ UnsetOptions take_unset_options(Cursor &cursor, ObjectKind kind)
         if (const Clause *clause = accept_clause(cursor, kind)) {
             if (cursor.at(clause->rest))
                 cursor.expect(clause->rest);
+            if (clause->take_value == take_tag_list && !cursor.at_end() && !cursor.at(","))
+                return {options + take_unset_tags(cursor)};
             options.push_back({clause->option, nullptr, location});
+        } else if (kind == ObjectKind::dynamic_table && cursor.peek().is_name()) {
+            // It may be a property, which only the command knows.
+            options.push_back({lower_case(cursor.value()), nullptr, location});
         } else {
             options.push_back(take_assignable_name(cursor, kind));
         }
