@@ -154,6 +154,51 @@ def test_a_retype_goes_down_the_pipeline(pipeline):
     assert_follows(pipeline, "REINITIALIZE")
 
 
+@pytest.mark.parametrize("options", ["", "PARTITION BY LIST (id)"])
+def test_a_retype_there_and_back_reaches_consumers(db, options):
+    db.execute("CREATE TABLE t AS SELECT 1 AS id, 1.4 AS x")
+    db.create("a", "TABLE t", options)
+    db.create("b", "SELECT x::text FROM a")
+    db.execute("ALTER TABLE t ALTER x TYPE int; ALTER TABLE t ALTER x TYPE numeric")
+    db.assert_refresh("a", "TABLE t", "REINITIALIZE")
+    db.assert_refresh("b", "SELECT x::text FROM t", "REINITIALIZE")
+
+
+def test_a_typed_table_changes_through_its_type(db):
+    db.execute("""CREATE TYPE shape AS (id int, x numeric); CREATE TABLE t OF shape;
+                  INSERT INTO t VALUES (1, 1.4)""")
+    db.create("d", "TABLE t")
+    for change, action in [("ADD ATTRIBUTE y int", "REINITIALIZE"),
+                           ("ALTER ATTRIBUTE x TYPE int", "REINITIALIZE"),
+                           ("RENAME ATTRIBUTE x TO z", "INCREMENTAL")]:
+        db.execute(f"ALTER TYPE shape {change} CASCADE; UPDATE t SET id = id + 1")
+        db.assert_refresh("d", "TABLE t", action)
+    assert columns(db, "d") == "id integer, x integer, y integer"
+
+
+@pytest.mark.parametrize("query, before, after", [
+    ("SELECT x / 2 AS half FROM t", "3.0 AS x", "3 AS x"),
+    ("SELECT x FROM t WHERE x = '3'", "text '3' AS x", "3 AS x"),
+    ("SELECT * FROM t", "1 AS x, 2 AS y", "3 AS y, 4 AS x"),
+])
+def test_a_source_that_comes_back_is_read_as_the_text_says(db, query, before, after):
+    db.execute(f"CREATE TABLE t AS SELECT {before}")
+    db.create("d", query)
+    db.execute(f"DROP TABLE t CASCADE; CREATE TABLE t AS SELECT {after}")
+    db.assert_refresh("d", query, "REINITIALIZE")
+
+
+def test_a_view_over_the_result_does_not_keep_the_old_arithmetic(db):
+    query = "SELECT x / 2 AS half FROM t"
+    db.execute("CREATE TABLE t AS SELECT 3.0 AS x")
+    db.create("d", query)
+    db.execute("CREATE VIEW report AS TABLE d; ALTER TABLE t ALTER x TYPE int")
+    with pytest.raises(psycopg2.errors.InvalidTableDefinition, match="view column"):
+        db.refresh("d")
+    db.execute("DROP VIEW report")
+    db.assert_refresh("d", query, "REINITIALIZE")
+
+
 def test_a_retype_that_the_query_cannot_take(pipeline):
     rows = pipeline.multiset("TABLE totals")
     pipeline.execute("ALTER TABLE sales ALTER amount TYPE text")

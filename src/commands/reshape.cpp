@@ -3,6 +3,8 @@
 // what hung on the old column is made again.
 #include "commands/reshape.h"
 
+#include "capture/alteration.h"
+#include "capture/leaf.h"
 #include "catalog/analysis.h"
 #include "catalog/graph.h"
 #include "catalog/query.h"
@@ -177,6 +179,10 @@ void change_columns(const Reshaping &plan, bool keep_values)
     }
     alter_table(plan.relid, additions);
     alter_table(plan.relid, conversions);
+    // The type may be back before a consumer looks, but the values will have been cast.
+    for (const TargetEntry *output : plan.retyped)
+        for (Oid leaf : leaf_relations(plan.relid, NoLock))
+            note_unlogged_change(leaf, get_attnum(leaf, output->resname));
     alter_table(plan.relid, removals.map([](Text name) { return format("DROP {}", name); }));
 }
 

@@ -11,6 +11,7 @@
 #include "pg/compat_sources.h"
 #include "pg/extension.h"
 #include "pg/relation.h"
+#include "pg/spi.h"
 
 namespace dt {
 namespace {
@@ -24,10 +25,16 @@ bool may_have_consumers()
            OidIsValid(get_extension_oid(extension_name, true));
 }
 
-// The relation and its descendants, to which changes of columns spread.
+// The relation and its descendants, to which changes of columns spread. Those of a composite type
+// are the tables made OF it.
 Vector<Oid> family_of(Oid relid)
 {
-    return to_vector<Oid>(find_all_inheritors(relid, NoLock, nullptr));
+    Vector<Oid> family = to_vector<Oid>(find_all_inheritors(relid, NoLock, nullptr));
+    if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
+        for (const ResultRow &table : catalog_query("SELECT oid FROM pg_class WHERE reloftype = $1",
+                                                    {get_rel_type_id(relid)}))
+            family.append(family_of(table.oid(0)));
+    return family;
 }
 
 Vector<Oid> in_oid_order(const Vector<Oid> &relations)
@@ -266,7 +273,7 @@ void follow_sources(const Utility &utility, Proceed proceed)
 {
     auto change = [&] { proceed(utility); };
     if (const auto *alter = utility.statement_if<AlterTableStmt>(T_AlterTableStmt)) {
-        if (can_be_read(alter->objtype) && may_have_consumers())
+        if ((can_be_read(alter->objtype) || alter->objtype == OBJECT_TYPE) && may_have_consumers())
             return alter_table(alter, utility, proceed);
     } else if (const auto *create = utility.statement_if<CreateStmt>(T_CreateStmt)) {
         if (create->partbound && may_have_consumers())
@@ -277,7 +284,8 @@ void follow_sources(const Utility &utility, Proceed proceed)
     } else if (const auto *rename = utility.statement_if<RenameStmt>(T_RenameStmt)) {
         if (can_be_read(rename->renameType) && may_have_consumers())
             return rename_relation(rename->relation, change);
-        if (rename->renameType == OBJECT_COLUMN && may_have_consumers())
+        if ((rename->renameType == OBJECT_COLUMN || rename->renameType == OBJECT_ATTRIBUTE) &&
+            may_have_consumers())
             return rename_column(rename, change);
         if (rename->renameType == OBJECT_SCHEMA && may_have_consumers())
             return rename_schema(rename, change);

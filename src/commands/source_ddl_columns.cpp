@@ -25,13 +25,18 @@ void check_same_inputs(Oid table, const Vector<ColumnUse> &before)
                 errmsg("the names in its query now find other tables or columns"));
 }
 
-void install_text(Oid table, const Query *query, const Vector<ColumnUse> &before)
+void install_text(Oid table, const Query *query)
 {
     check_no_cycle(table, query);
     install_query(table, query, OldRows::Keep);
-    check_same_inputs(table, before);
     update_definition(table, [](Definition &definition) { definition.shelved_query = nullptr; });
     table_changed(table, true);
+}
+
+void install_text(Oid table, const Query *query, const Vector<ColumnUse> &before)
+{
+    install_text(table, query);
+    check_same_inputs(table, before);
 }
 
 void expand_star(Oid table)
@@ -56,15 +61,25 @@ struct Released {
     Vector<ColumnUse> columns;
 };
 
+// Whether the text was sound, but a view over the table can't take its new types.
+bool is_held_by_view(const ErrorData *error)
+{
+    return error->sqlerrcode == ERRCODE_INVALID_TABLE_DEFINITION;
+}
+
+ErrorData *try_text(Oid table, const Vector<ColumnUse> &before)
+{
+    return try_for_consumer(
+        [&] { install_text(table, analyse_definition(load_definition(table)), before); });
+}
+
 // The text comes first, since the shelved query has the casts that the old types needed.
 ErrorData *try_to_reinstall(const Released &released)
 {
-    const Oid table = released.table;
-    if (!try_for_consumer([&] {
-            install_text(table, analyse_definition(load_definition(table)), released.columns);
-        }))
-        return nullptr;
-    return try_for_consumer([&] { reinstall_query(table); });
+    ErrorData *error = try_text(released.table, released.columns);
+    if (!error || is_held_by_view(error))
+        return error;
+    return try_for_consumer([&] { reinstall_query(released.table); });
 }
 
 } // namespace
@@ -100,12 +115,22 @@ void releasing_columns(const Vector<Oid> &tables, Callback<void()> change)
             warn(released.table, "keeps its rows, but cannot be refreshed", error);
 }
 
+// The shelved query tells which tables and columns must be back, and the text what to do with them.
 void revive_query(Oid table)
 {
     lock_for_change(table);
-    reinstall_query(table);
-    if (has_star(load_definition(table)))
-        expand_stars({table});
+    if (ErrorData *error = try_for_consumer([&] { reinstall_query(table); })) {
+        if (error->sqlerrcode == ERRCODE_UNDEFINED_TABLE ||
+            error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN || try_for_consumer([&] {
+                install_text(table, analyse_definition(load_definition(table)));
+            }))
+            ReThrowError(error);
+    } else if (ErrorData *refusal = try_text(table, columns_used(table))) {
+        if (is_held_by_view(refusal))
+            ReThrowError(refusal);
+        if (has_star(load_definition(table)))
+            warn(table, "keeps its old columns", refusal);
+    }
 }
 
 } // namespace dt
