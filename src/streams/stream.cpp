@@ -115,7 +115,7 @@ Vector<FormData_pg_attribute> stream_columns(Oid stream)
 Vector<NullableDatum> load_initial_values(Oid stream)
 {
     Relation table = table_open(stream, NoLock);
-    const Vector<NullableDatum> values =
+    Vector<NullableDatum> values =
         stream_columns(stream).map([&](const FormData_pg_attribute &column) -> NullableDatum {
             const Node *value =
                 column.atthasdef ? build_column_default(table, column.attnum) : nullptr;
