@@ -204,6 +204,9 @@ def test_only_the_owner_changes_frozen_rows(purged):
 
 @pytest.mark.parametrize("query, predicate", [
     (DAILY, OLD),
+    ("""WITH a AS (SELECT at::date AS day, x FROM events),
+             b AS (SELECT day, sum(x) FROM a GROUP BY 1) TABLE b""", OLD),
+    (f"SELECT q.*, y FROM ({DAILY}) q LEFT JOIN (VALUES (10)) v (y) ON n = y", OLD),
     ("SELECT date_trunc('month', at) AS month, max(x) FROM events GROUP BY 1",
      "'2024-04-01' > month"),
     ("SELECT at, x, rank() OVER (PARTITION BY at ORDER BY x) FROM events", "at < '2024-03-01'"),
@@ -226,6 +229,8 @@ def test_rebuild_skips_frozen_source_rows(events, query, predicate):
     "SELECT day, sum(n) OVER (ORDER BY day) AS n FROM ({}) q",
     "SELECT day, n FROM ({}) q ORDER BY day LIMIT 70",
     "SELECT day, count(*) AS n FROM ({}) q GROUP BY ROLLUP (day)",
+    "WITH q AS ({}) SELECT a.day, b.n FROM q a JOIN q b ON b.day = a.day - 5",
+    "SELECT day, n FROM (VALUES (date '2024-01-05')) v (d) LEFT JOIN ({}) q ON day = d",
 ])
 def test_predicate_stays_above_what_it_would_change(events, query):
     query = query.format(DAILY)

@@ -142,15 +142,64 @@ bool can_filter_input(const Query *query, Node *condition)
     });
 }
 
-void push_into(Query *query, Node *condition);
+// A query, with those around it.
+struct Level {
+    Query *query;
+    const Level *outer;
+};
 
-void push_into_branches(Query *query, Node *branch, Node *condition)
+// Whether the FROM item has that entry, and no outer join makes up nulls for it.
+bool is_never_padded(Node *item, int entry)
 {
+    check_stack_depth();
+    if (IsA(item, RangeTblRef))
+        return as<RangeTblRef>(item)->rtindex == entry;
+    if (IsA(item, FromExpr))
+        return to_vector<Node>(as<FromExpr>(item)->fromlist).any([&](Node *part) {
+            return is_never_padded(part, entry);
+        });
+    const JoinExpr *join = as<JoinExpr>(item);
+    const bool is_inner = join->jointype == JOIN_INNER;
+    return ((is_inner || join->jointype == JOIN_LEFT) && is_never_padded(join->larg, entry)) ||
+           ((is_inner || join->jointype == JOIN_RIGHT) && is_never_padded(join->rarg, entry));
+}
+
+// The subquery or WITH query that gives all the filter's columns, if it can be filtered instead.
+std::optional<Level> source_of(const Level &level, Node *filter)
+{
+    Vector<int> entries;
+    for_each_node(filter, [&](Node *node) {
+        if (IsA(node, Var))
+            entries.add(as<Var>(node)->varlevelsup == 0 ? static_cast<int>(as<Var>(node)->varno)
+                                                        : 0);
+    });
+    if (entries.size() != 1 || !reads_plain_columns(filter) ||
+        !is_never_padded(as_node(level.query->jointree), entries[0]))
+        return std::nullopt;
+    const RangeTblEntry *entry = rt_fetch(entries[0], level.query->rtable);
+    if (entry->rtekind == RTE_SUBQUERY && !entry->security_barrier)
+        return Level{entry->subquery, &level};
+    if (entry->rtekind != RTE_CTE)
+        return std::nullopt;
+    const Level *owner = &level;
+    for (Index up = 0; up < entry->ctelevelsup; up++)
+        owner = owner->outer;
+    for (const CommonTableExpr *cte : each<CommonTableExpr>(owner->query->cteList))
+        if (same_text(cte->ctename, entry->ctename) && cte->cterefcount == 1 && !cte->cterecursive)
+            return Level{as<Query>(cte->ctequery), owner};
+    return std::nullopt;
+}
+
+void push_into(const Level &level, Node *condition);
+
+void push_into_branches(const Level &level, Node *branch, Node *condition)
+{
+    const Query *query = level.query;
     if (IsA(branch, SetOperationStmt)) {
         const SetOperationStmt *operation = as<SetOperationStmt>(branch);
         if (operation->op == SETOP_UNION && operation->all)
             for (Node *side : {operation->larg, operation->rarg})
-                push_into_branches(query, side, condition);
+                push_into_branches(level, side, condition);
         return;
     }
     Query *subquery = rt_fetch(as<RangeTblRef>(branch)->rtindex, query->rtable)->subquery;
@@ -158,21 +207,22 @@ void push_into_branches(Query *query, Node *branch, Node *condition)
             return exprType(as_node(output->expr)) ==
                    exprType(as_node(get_tle_by_resno(subquery->targetList, output->resno)->expr));
         }))
-        push_into(subquery, condition);
+        push_into({subquery, &level}, condition);
 }
 
-void push_into(Query *query, Node *condition)
+void push_into(const Level &level, Node *condition)
 {
     check_stack_depth();
+    Query *query = level.query;
     if (query->limitCount || query->limitOffset)
         return;
     if (query->setOperations)
-        return push_into_branches(query, query->setOperations, condition);
+        return push_into_branches(level, query->setOperations, condition);
     if (!can_filter_input(query, condition))
         return;
     Node *filter = in_terms_of_inputs(query, condition);
-    if (Query *inner = sole_subquery(query); inner && reads_plain_columns(filter))
-        return push_into(inner, filter);
+    if (const std::optional<Level> inner = source_of(level, filter))
+        return push_into(*inner, filter);
     query->jointree->quals = both(query->jointree->quals, with_bounds_on_times(filter));
 }
 
@@ -198,7 +248,7 @@ Node *over_outputs(Oid relid, const Query *query, Condition condition)
 
 void push_down(Oid relid, Query *query, Condition wanted)
 {
-    push_into(query, over_outputs(relid, query, wanted));
+    push_into({query, nullptr}, over_outputs(relid, query, wanted));
 }
 
 bool reads_aggregate(Oid relid, const Query *query, Condition condition)
