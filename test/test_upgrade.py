@@ -7,6 +7,7 @@ import re
 
 import pytest
 from support.cluster import Cluster
+from support.outcome import assert_refused
 from support.waiting import wait_until
 
 DESCRIPTION = """
@@ -55,6 +56,11 @@ STREAMS_AND_TASKS = """
         AS INSERT INTO sink SELECT id FROM changes;
     CREATE TASK child AFTER drain AS INSERT INTO sink VALUES (0);
     ALTER TASK child RESUME; GRANT OPERATE ON TASK drain TO pg_signal_backend
+"""
+HISTORY = """
+    CREATE TABLE raw AS SELECT generate_series(1, 2) AS day;
+    CREATE DYNAMIC TABLE history PARTITION BY LIST (day) FROZEN WHERE (day < 2) AS TABLE raw;
+    UPDATE raw SET day = day * 3
 """
 
 
@@ -134,6 +140,7 @@ def test_pg_upgrade(old, make_cluster):
         db.execute("CREATE EXTENSION dynamic_table")
         fill(db)
         db.execute(STREAMS_AND_TASKS)
+        db.execute(HISTORY)
         checksums = db.value("SHOW data_checksums")
     old.stop()
     # Whoever upgrades may add the preload line only afterwards.
@@ -155,7 +162,9 @@ def test_pg_upgrade(old, make_cluster):
     assert differences(db, new.create_database()) == (set(), set())
     assert db.value("SELECT count(*) FROM dynamic_table.refresh_history WHERE name = 'manual'") == 1
     db.execute("BEGIN; DROP TYPE mood CASCADE")
-    assert db.value("SELECT count(*) FROM dynamic_table.tables") == len(QUERIES)
+    assert db.value("SELECT count(*) FROM dynamic_table.tables") == len(QUERIES) + 1
     db.execute("ROLLBACK")
     assert_works(db)
     assert_streams_and_tasks_work(db)
+    assert_refused(db, "TRUNCATE history_1_part", "42809", "cannot change")
+    db.assert_refresh("history", "VALUES (1), (3), (6)", "REINITIALIZE")

@@ -99,11 +99,7 @@ void write_guard(Oid relid, const Properties &properties, const Vector<Grant> &g
             arguments.push_back({privilege_name(privilege), role});
 
     const Oid guard = find_guard(relid);
-    if (!copy_filter(relid)) {
-        create_trigger(relid, true);
-        for (Oid partition : each<Oid>(find_inheritance_children(relid, AccessShareLock)))
-            guard_partition(partition);
-    }
+    ensure_internal_triggers(relid);
     set_arguments(OidIsValid(guard) ? guard : create_trigger(relid, false), flatten(arguments));
     CacheInvalidateRelcacheByRelid(relid);
     CommandCounterIncrement();
@@ -115,6 +111,15 @@ void rearm_guard(Oid relid)
         if (trigger && trigger->tgenabled != TRIGGER_FIRES_ALWAYS)
             with_extension_rights([&] { enable_trigger_always(relid, trigger->tgname); });
     CommandCounterIncrement();
+}
+
+void ensure_internal_triggers(Oid relid)
+{
+    if (copy_filter(relid))
+        return;
+    create_trigger(relid, true);
+    for (Oid partition : each<Oid>(find_inheritance_children(relid, AccessShareLock)))
+        guard_partition(partition);
 }
 
 void guard_partition(Oid partition)

@@ -20,6 +20,9 @@ void write_guard(Oid relid, const Properties &properties, const Vector<Grant> &g
 // Undoes ALTER TABLE ... DISABLE TRIGGER or ENABLE TRIGGER.
 void rearm_guard(Oid relid);
 
+// Makes the guard's companion and the triggers of the table's partitions, which no dump has.
+void ensure_internal_triggers(Oid relid);
+
 // Gives a partition internal triggers that do the same, unless it has them.
 void guard_partition(Oid partition);
 

@@ -8,6 +8,8 @@
 #include "frozen/region.h"
 #include "maintain/result.h"
 #include "maintain/statement.h"
+#include "partitions/partitions.h"
+#include "pg/compat_frozen.h"
 #include "pg/relation.h"
 #include "refresh/build_record.h"
 #include "refresh/history.h"
@@ -101,8 +103,9 @@ void with_rows_of(Oid relid, Callback<void(Condition frozen_rows)> body)
     set_filled(relid, true);
     CommandCounterIncrement();
     PushCopiedSnapshot(GetLatestSnapshot());
-    with_definition(load_definition(relid),
-                    [&] { body(frozen::load_marker(relid).frozen_rows()); });
+    with_definition(load_definition(relid), [&] {
+        body(frozen::has_frozen_region(relid) ? frozen::load_marker(relid).frozen_rows() : nullptr);
+    });
     PopActiveSnapshot();
     set_filled(relid, was_filled);
 }
@@ -121,6 +124,16 @@ void check_no_frozen_row(Oid relid, Text test, Text action)
                     errhint("Keep the column as it is, or BACKFILL a new table FROM this one."));
             });
     });
+}
+
+Condition rows_of_partition(Oid relid, Oid partition)
+{
+    Relation table = table_open(relid, AccessShareLock);
+    Relation leaf = table_open(partition, AccessShareLock);
+    List *bounds = map_partition_varattnos(RelationGetPartitionQual(leaf), 1, table, leaf);
+    table_close(leaf, NoLock);
+    table_close(table, NoLock);
+    return as_node(make_ands_explicit(bounds));
 }
 
 } // namespace
@@ -233,18 +246,21 @@ void check_frozen_values_fit(Oid relid, Text column, Text new_type)
                         format("change the type of column \"{}\"", column));
 }
 
-void reload_with_frozen_rows(Oid relid, Callback<void()> load)
+void reload_with_frozen_rows(Oid target, Callback<void()> load)
 {
+    const Oid relid = partitions::result_of(target);
+    Condition scope = target == relid ? nullptr : rows_of_partition(relid, target);
     const RowType type = row_type_of(relid);
     ChangeSorter lost(type, {});
     const auto count_frozen_rows = [&](int weight) {
         with_rows_of(relid, [&](Condition frozen_rows) {
-            maintain::run_once(frozen::select_rows(relid, frozen_rows), false,
-                               [&](Row row) { lost.add(row.from(1), weight); });
+            if (frozen_rows)
+                maintain::run_once(frozen::select_rows(relid, frozen::both(frozen_rows, scope)),
+                                   false, [&](Row row) { lost.add(row.from(1), weight); });
         });
     };
     count_frozen_rows(1);
-    with_rows_of(relid, [&](Condition) { maintain::replace_rows(relid, {}, nullptr, nullptr); });
+    with_rows_of(relid, [&](Condition) { maintain::replace_rows(relid, {}, nullptr, scope); });
     load();
     count_frozen_rows(-1);
     lost.finish([&](const NetRow &row) {

@@ -26,6 +26,7 @@ void check_frozen_values_can_go(Oid relid, Text column);
 void check_frozen_values_fit(Oid relid, Text column, Text new_type);
 
 // Empties the table for load, and fails unless that brings back all the rows that were frozen.
-void reload_with_frozen_rows(Oid relid, Callback<void()> load);
+// It also takes a partition of any dynamic table.
+void reload_with_frozen_rows(Oid target, Callback<void()> load);
 
 } // namespace dt

@@ -49,8 +49,10 @@ void process_utility(PlannedStmt *planned, Text source, bool read_only_tree,
         utility.run_stock();
     else
         run_handlers(handlers, utility);
-    if (IsBinaryUpgrade)
+    if (IsBinaryUpgrade) {
         adopt_upgraded_helper_table(utility);
+        complete_upgraded_guard(utility);
+    }
 }
 
 void access_object(ObjectAccessType access, Oid catalog, Oid object, int column, void *argument)

@@ -14,7 +14,7 @@
 #include "commands/partitioned.h"
 #include "commands/protect.h"
 #include "commands/reshape.h"
-#include "frozen/marker.h"
+#include "frozen/region.h"
 #include "partitions/partitions.h"
 #include "pg/extension.h"
 #include "pg/relation.h"
@@ -144,13 +144,22 @@ bool index_is_back(const IndexStmt *statement)
 }
 
 // Rows that come after the guard, as those of a data-only dump do, replace the table's own.
-void load_rows(Oid relid, const Utility &utility, Proceed proceed)
+// A partitioned table gets them one partition at a time.
+void load_rows(Oid target, const Utility &utility, Proceed proceed)
 {
-    discard_rows(relid);
+    const Oid relid = partitions::result_of(target);
+    if (target == relid) {
+        discard_rows(relid);
+    } else {
+        lock_exclusively(relid);
+        if (load_definition(relid).options.partition_active_time)
+            frozen::reactivate_partitions(relid);
+        discard_refresh_state(relid);
+    }
     set_filled(relid, true);
     const auto load = [&] { without_guard(relid, [&] { proceed(utility); }); };
-    if (frozen::has_frozen_region(relid))
-        reload_with_frozen_rows(relid, load);
+    if (target != relid || frozen::has_frozen_region(relid))
+        reload_with_frozen_rows(target, load);
     else
         load();
     finish_restoring(load_definition(relid));
@@ -186,11 +195,22 @@ void restore_from_dump(const Utility &utility, Proceed proceed)
             return;
     } else if (const auto *copy = utility.statement_if<CopyStmt>(T_CopyStmt)) {
         if (copy->is_from && session_is_restoring())
-            if (const Oid relid = dynamic_table_named(copy->relation);
-                relid && is_owner(relid) && !partitions::is_partitioned(relid))
+            if (const Oid relid = RangeVarGetRelid(copy->relation, NoLock, true);
+                is_dynamic_table(partitions::result_of(relid)) && is_owner(relid) &&
+                !partitions::is_partitioned(relid))
                 return load_rows(relid, utility, proceed);
     }
     proceed(utility);
+}
+
+void complete_upgraded_guard(const Utility &utility)
+{
+    const auto *trigger = utility.statement_if<CreateTrigStmt>(T_CreateTrigStmt);
+    if (!trigger || !same_text(trigger->trigname, guard_name) || !has_extension())
+        return;
+    CommandCounterIncrement();
+    if (const Oid relid = RangeVarGetRelid(trigger->relation, NoLock, false); find_guard(relid))
+        ensure_internal_triggers(relid);
 }
 
 } // namespace dt

@@ -7,4 +7,7 @@ namespace dt {
 
 void restore_from_dump(const Utility &utility, Proceed proceed);
 
+// After a statement of pg_upgrade, which leaves a guard's internal triggers behind.
+void complete_upgraded_guard(const Utility &utility);
+
 } // namespace dt
