@@ -6,6 +6,7 @@
 #include "commands/utility.h"
 #include "monitor/reads.h"
 #include "partitions/partitions.h"
+#include "partitions/readers.h"
 #include "pg/failure_point.h"
 #include "scheduler/settings.h"
 #include "streams/consumption.h"
@@ -26,6 +27,7 @@ void _PG_init(void)
     dt::install_utility_hook();
     dt::install_unfilled_hook();
     dt::partitions::init_partitions();
+    dt::partitions::install_reader_hooks();
     dt::init_streams();
     dt::init_scheduler();
     dt::init_reads();

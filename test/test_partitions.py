@@ -66,6 +66,23 @@ def test_new_partition_and_readers_ignore_each_other(items):
         assert during.multiset("TABLE t") == db.multiset(ITEMS)
 
 
+@pytest.mark.parametrize("read", ["TABLE t", "EXECUTE prepared", "TABLE viewed",
+                                  "SELECT * FROM inlined()", "SELECT * FROM called()"])
+def test_open_transaction_sees_a_new_partition(items, read):
+    db = items
+    db.create("t", ITEMS, BY_KIND)
+    db.execute("""CREATE VIEW viewed AS TABLE t;
+                  CREATE FUNCTION inlined() RETURNS SETOF t STABLE LANGUAGE sql AS 'TABLE t';
+                  CREATE FUNCTION called() RETURNS SETOF t STABLE LANGUAGE plpgsql
+                      AS 'BEGIN RETURN QUERY TABLE t; END'""")
+    with db.connect() as reader:
+        reader.execute("PREPARE prepared AS TABLE t; BEGIN")
+        for kind in "cde":
+            assert sorted(reader.rows(read)) == sorted(db.rows(ITEMS))
+            db.execute("UPDATE items SET kind = %s WHERE id = 1", kind)
+            db.assert_refresh("t", ITEMS, "INCREMENTAL")
+
+
 def test_scheduler_makes_partitions(items):
     items.create("t", ITEMS, f"{BY_KIND} TARGET_LAG = '100 ms'")
     items.create("consumer", "TABLE t", "TARGET_LAG = '1 second'")
@@ -178,3 +195,20 @@ def test_dump(cluster, items):
         copy.assert_refresh("t", expected, "INCREMENTAL")
         ddl = "SELECT dynamic_table.get_ddl('t')"
         assert copy.value(ddl) == items.value(ddl)
+
+
+@pytest.mark.parametrize("frozen", ["", "FROZEN WHERE (kind = 'b')"])
+def test_data_only_dump(cluster, items, frozen):
+    items.execute("INSERT INTO items VALUES (4, NULL, 4)")
+    items.create("t", ITEMS, f"{BY_KIND} {frozen}")
+    items.create("consumer", "TABLE t")
+    items.execute("DELETE FROM items WHERE kind = 'b'")
+    dump = f"{cluster.host}/partition_data.dump"
+    cluster.run("pg_dump", "--format=custom", "--file", dump, items.name)
+    with cluster.scratch_database(extension=False) as copy:
+        for options in ["--schema-only"], ["--data-only"], ["--data-only", "--table=t_b_part"]:
+            cluster.run("pg_restore", "--exit-on-error", *options, "--dbname", copy.name, dump)
+        assert copy.multiset("TABLE t") == items.multiset("TABLE t")
+        expected = f"{ITEMS} UNION ALL VALUES (3, 'b', 3)" if frozen else ITEMS
+        for table in "t", "consumer":
+            copy.assert_refresh(table, expected, "REINITIALIZE")
