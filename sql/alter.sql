@@ -47,6 +47,21 @@ TABLE keys;
 ALTER DYNAMIC TABLE live UNSET CLUSTER BY;
 TABLE keys;
 
+-- A build that was asked for writes in that order, and consumers see no change.
+CREATE TABLE pile AS SELECT n FROM generate_series(1, 4) n;
+CREATE DYNAMIC TABLE sorted CLUSTER BY (-n) AS TABLE pile;
+CREATE UNIQUE INDEX ON sorted (n);
+CREATE DYNAMIC TABLE copied REFRESH_MODE = INCREMENTAL AS TABLE sorted;
+INSERT INTO pile VALUES (5);
+ALTER DYNAMIC TABLE sorted, copied REFRESH;
+SELECT array_agg(n ORDER BY ctid) FROM sorted;
+REFRESH OVERWRITE DYNAMIC TABLE sorted;
+SELECT array_agg(n ORDER BY ctid) FROM sorted;
+SELECT refresh_action, statistics FROM dynamic_table.refresh('copied');
+CREATE OR REPLACE DYNAMIC TABLE sorted CLUSTER BY (n % 2, n) REFRESH_MODE = FULL AS TABLE pile;
+SELECT array_agg(n ORDER BY ctid) FROM sorted;
+DROP TABLE copied, sorted, pile;
+
 -- Making a scheduled table's upstream manual gives a warning.
 BEGIN;
 ALTER DYNAMIC TABLE summed SET TARGET_LAG = '1 day';

@@ -44,6 +44,15 @@ Query *in_cluster_order(Query *query, const Definition &definition)
     return sorted;
 }
 
+bool has_no_rows(Oid relid)
+{
+    RowTable table(relid, {}, InvalidOid);
+    bool is_empty = true;
+    table.scan([&](Row, const ItemPointerData &) { return is_empty = false; });
+    table.close();
+    return is_empty;
+}
+
 WriteCounts write_difference(const Program &program, Query *query)
 {
     report_phase("comparing with the result");
@@ -160,6 +169,20 @@ WriteCounts replace_rows(Oid relid, const Places &key, Query *query, Node *scope
     return counts;
 }
 
+WriteCounts clear_clustered_result(const Program &program, const Definition &definition)
+{
+    if (definition.options.cluster_by.empty() || program.holds_rows || program.is_partitioned)
+        return {};
+    RowTable table(program.relid, {}, InvalidOid);
+    table.scan([&](Row row, const ItemPointerData &location) {
+        table.remove(location, row);
+        return true;
+    });
+    table.close();
+    finish_command();
+    return table.counts();
+}
+
 WriteCounts replace_result(Program &program, const Definition &definition, Query *query)
 {
     Node *live = program.holds_rows ? frozen::live_rows(program.relid) : nullptr;
@@ -174,6 +197,9 @@ WriteCounts replace_result(Program &program, const Definition &definition, Query
         report_phase("writing the result");
         counts = load_table(program.relid, in_cluster_order(query, definition),
                             program.is_incremental() && !program.result_keys().empty());
+    } else if (!definition.options.cluster_by.empty() && has_no_rows(program.relid)) {
+        report_phase("writing the result");
+        counts = load_table(program.relid, in_cluster_order(query, definition), false);
     } else {
         counts = write_difference(program, query);
     }

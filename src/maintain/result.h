@@ -13,6 +13,10 @@ bool change_result(Program &program, Callback<void(ChangeSink)> fill, WriteCount
 // Makes the result hold the query's rows, writing only those that differ, and indexes it.
 WriteCounts replace_result(Program &program, const Definition &definition, Query *query);
 
+// If the table has CLUSTER BY and holds only live rows in one heap, deletes them, so that
+// replace_result() writes them all again in order.
+WriteCounts clear_clustered_result(const Program &program, const Definition &definition);
+
 // Makes those of the table's rows that meet a condition on its columns the query's rows that do,
 // whether or not they are frozen. A null query has no rows, and a null scope takes in all.
 WriteCounts replace_rows(Oid relid, const Places &key, Query *query, Node *scope);

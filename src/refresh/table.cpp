@@ -7,6 +7,7 @@
 #include "maintain/build.h"
 #include "maintain/indexes.h"
 #include "maintain/kept.h"
+#include "maintain/result.h"
 #include "maintain/update.h"
 #include "pg/compat_commands.h"
 #include "pg/failure_point.h"
@@ -50,6 +51,8 @@ public:
     RefreshOutcome run(Text rebuild_reason)
     {
         const Choice choice = choose_action(definition_, program_, record_, rebuild_reason);
+        if (rebuild_reason && !reshape_)
+            count(maintain::clear_clustered_result(program_, definition_));
         if (!program_.is_incremental()) {
             run_query(choice);
         } else if (choice.action == RefreshAction::Full ||
@@ -66,7 +69,8 @@ public:
 private:
     void run_query(const Choice &choice)
     {
-        outcome_ = {choice.action, choice.reason};
+        outcome_.action = choice.action;
+        outcome_.reason = choice.reason;
         count(maintain::recompute(program_, definition_, reshape_));
         if (record_.exists() && record_.fingerprint == 0)
             return;
