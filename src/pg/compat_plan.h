@@ -61,6 +61,17 @@ inline void waive_privileges(Query *query)
 #endif
 }
 
+// Sets the operators of the clause. From version 18 the planner reads the direction from a flag.
+inline void set_sort_operator(SortGroupClause *clause, Oid op)
+{
+    bool is_reversed = false;
+    clause->sortop = op;
+    clause->eqop = get_equality_op_for_ordering_op(op, &is_reversed);
+#if PG_VERSION_NUM >= 180000
+    clause->reverse_sort = is_reversed;
+#endif
+}
+
 // The place of the operator in a btree family, or nothing. ROWCOMPARE_NE stands for "<>".
 inline std::optional<int> btree_strategy(Oid op)
 {

@@ -1,4 +1,5 @@
 // GROUP BY and set operations, which both come down to Aggregate and Union.
+#include "pg/compat_plan.h"
 #include "plan/filter.h"
 #include "plan/scope.h"
 
@@ -113,8 +114,7 @@ Expression in_order(Expression call, const Vector<SortKey> &order)
                                              list_length(ordered->args) + 1, nullptr, true);
         SortGroupClause *clause = makeNode(SortGroupClause);
         clause->tleSortGroupRef = entry->ressortgroupref = entry->resno;
-        clause->eqop = get_equality_op_for_ordering_op(key.op, nullptr);
-        clause->sortop = key.op;
+        set_sort_operator(clause, key.op);
         clause->nulls_first = key.nulls_first;
         ordered->args = lappend(ordered->args, entry);
         ordered->aggorder = lappend(ordered->aggorder, clause);
