@@ -230,6 +230,21 @@ def test_a_star_gains_columns_down_a_pipeline(db):
     assert columns(db, "named") == "id integer"
 
 
+@pytest.mark.parametrize("query, action", [
+    ("SELECT count(*) FROM (SELECT DISTINCT * FROM t) s", "REINITIALIZE"),
+    ("SELECT id FROM (TABLE t UNION TABLE t) s", "REINITIALIZE"),
+    ("SELECT to_jsonb(s) FROM (SELECT * FROM t) s", "REINITIALIZE"),
+    ("SELECT ROW(t.*)::text FROM t", "REINITIALIZE"),
+    ("WITH s AS (SELECT * FROM t) SELECT DISTINCT id FROM s", "INCREMENTAL"),
+    ("SELECT id FROM t a WHERE EXISTS (SELECT * FROM t WHERE id > a.id)", "INCREMENTAL"),
+])
+def test_an_inner_star_gains_a_column_where_it_matters(db, query, action):
+    db.execute("CREATE TABLE t (id int); INSERT INTO t VALUES (1), (1)")
+    db.create("d", query)
+    db.execute("ALTER TABLE t ADD n serial; INSERT INTO t VALUES (2)")
+    db.assert_refresh("d", query, action)
+
+
 def test_a_view_cannot_close_a_cycle(pipeline):
     with pytest.raises(psycopg2.errors.InvalidObjectDefinition, match='consumer "big"'):
         pipeline.execute("CREATE OR REPLACE VIEW open_shops AS SELECT '' AS shop, region FROM big")

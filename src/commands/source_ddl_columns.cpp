@@ -7,6 +7,7 @@
 #include "commands/reshape.h"
 #include "commands/source_ddl_text.h"
 #include "pg/relation.h"
+#include "pg/tree.h"
 #include "scheduler/status.h"
 
 namespace dt {
@@ -39,10 +40,33 @@ void install_text(Oid table, const Query *query, const Vector<ColumnUse> &before
     check_same_inputs(table, before);
 }
 
+// How many columns the query compares or packs as whole rows. A "*" that widens these changes the
+// result without adding to its columns.
+int whole_row_width(const Query *query)
+{
+    int width = 0;
+    int all_outputs = 0;
+    bool packs_subquery = false;
+    for_each_node(as_node(query), [&](Node *node) {
+        if (IsA(node, Query)) {
+            all_outputs += list_length(as<Query>(node)->targetList);
+            width += list_length(as<Query>(node)->distinctClause);
+        } else if (IsA(node, SetOperationStmt)) {
+            width += list_length(as<SetOperationStmt>(node)->groupClauses);
+        } else if (IsA(node, RowExpr)) {
+            width += list_length(as<RowExpr>(node)->args);
+        } else if (IsA(node, Var)) {
+            packs_subquery |= !as<Var>(node)->varattno && as<Var>(node)->vartype == RECORDOID;
+        }
+    });
+    return packs_subquery ? width + all_outputs : width;
+}
+
 void expand_star(Oid table)
 {
     const Query *query = analyse_definition(load_definition(table));
-    if (query_outputs(query).size() <= live_columns(table).size())
+    if (query_outputs(query).size() <= live_columns(table).size() &&
+        whole_row_width(query) <= whole_row_width(stored_query(table)))
         return;
     lock_for_change(table);
     install_text(table, query, columns_used(table));
