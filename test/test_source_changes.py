@@ -209,6 +209,18 @@ def test_a_retype_that_the_query_cannot_take(pipeline):
     assert_follows(pipeline, "REINITIALIZE")
 
 
+def test_a_retype_that_an_index_of_the_result_cannot_take(db):
+    db.execute("CREATE TABLE t AS SELECT 'a' AS x")
+    db.create("d", "TABLE t")
+    del db.connection.notices[:]
+    db.execute("CREATE INDEX folded ON d (lower(x)); ALTER TABLE t ALTER x TYPE int USING 1")
+    [notice] = db.connection.notices
+    assert "keeps its rows" in notice
+    assert db.rows("TABLE d") == [("a",)]
+    db.execute("DROP INDEX folded")
+    db.assert_refresh("d", "TABLE t", "REINITIALIZE")
+
+
 def test_a_retype_under_a_view_is_refused_as_ever(pipeline):
     with pytest.raises(psycopg2.errors.FeatureNotSupported, match="open_shops"):
         pipeline.execute("ALTER TABLE shops ALTER region TYPE varchar")

@@ -216,12 +216,12 @@ void change_table_keeping_rows(const Reshaping &plan)
     if (category != ERRCODE_DATA_EXCEPTION && category != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION &&
         error->sqlerrcode != ERRCODE_CANNOT_COERCE)
         ReThrowError(error);
+    discard_rows(plan.relid);
+    change_table(plan, frozen::has_frozen_region(plan.relid));
     ereport(NOTICE,
             errmsg("dynamic table \"%s\" cannot be read until its next refresh",
                    get_rel_name(plan.relid)),
             errdetail("Its rows do not fit its new columns."));
-    discard_rows(plan.relid);
-    change_table(plan, frozen::has_frozen_region(plan.relid));
 }
 
 void truncate(Oid relid)
