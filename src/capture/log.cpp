@@ -163,7 +163,13 @@ Oid log_relation()
 void log_batch(Oid leaf, StringInfo batch, int changes)
 {
     SET_VARSIZE(batch->data, batch->len);
+    // A commit has no snapshot left, and the heap asserts one for any table that can toast.
+    const bool lacks_snapshot = !ActiveSnapshotSet();
+    if (lacks_snapshot)
+        PushActiveSnapshot(GetTransactionSnapshot());
     insert_entry(leaf, {.changes = changes, .batch = PointerGetDatum(batch->data)});
+    if (lacks_snapshot)
+        PopActiveSnapshot();
 }
 
 void log_gap(Oid leaf, Gap gap, AttrNumber column)
