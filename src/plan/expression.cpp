@@ -54,6 +54,15 @@ bool agrees_with_grouping(const OpExpr *comparison, Expression side)
             (is_deterministic(collation) && is_deterministic(comparison->inputcollid)));
 }
 
+// Whether the node is an ANY whose array may be empty, which makes it false even for a null.
+bool may_be_vacuous(const Node *node)
+{
+    if (!IsA(node, ScalarArrayOpExpr))
+        return false;
+    const auto *array = as<ArrayExpr>(lsecond(as<ScalarArrayOpExpr>(node)->args));
+    return !IsA(array, ArrayExpr) || array->multidims || array->elements == NIL;
+}
+
 // As char(n) or citext, text that differs may be equal.
 bool compare_alike(Expression left, Expression right)
 {
@@ -263,6 +272,9 @@ Expressions conjuncts(Expression condition)
 bool rejects_nulls(Expression condition, const Columns &columns)
 {
     Node *over_one_table = replace_nodes(condition, [&](Node *node, int) {
+        // PostgreSQL takes false for as good as null here, which under NOT it is not.
+        if (node != condition && may_be_vacuous(node))
+            return true_value();
         const std::optional<Column> column = exactly_column(node);
         return column && columns.contains(*column)
                    ? as_node(makeVar(1, 1, column->type, column->typmod, column->collation, 0))

@@ -162,3 +162,6 @@ SELECT DISTINCT ON (k) k, unnest(tags) AS tag FROM a ORDER BY k, id;
 
 -- many_loose_subqueries
 SELECT id, (SELECT count(*) FROM c WHERE z < a.x + 0) AS n0, (SELECT count(*) FROM c WHERE z < a.x + 1) AS n1, (SELECT count(*) FROM c WHERE z < a.x + 2) AS n2, (SELECT count(*) FROM c WHERE z < a.x + 3) AS n3, (SELECT count(*) FROM c WHERE z < a.x + 4) AS n4, (SELECT count(*) FROM c WHERE z < a.x + 5) AS n5, (SELECT count(*) FROM c WHERE z < a.x + 6) AS n6, (SELECT count(*) FROM c WHERE z < a.x + 7) AS n7 FROM a;
+
+-- padded_rows_outside_empty_array
+SELECT a.id, b.id AS b_id FROM a LEFT JOIN b ON b.id = a.x WHERE NOT (b.y = ANY (a.tags));
