@@ -1,32 +1,10 @@
 // Version differences that the catalog and the commands meet.
 #pragma once
 
-#include "pg/list.h"
 #include "pg/text.h"
+#include "pg/tree.h"
 
 namespace dt {
-
-// Calls visit for the query and for every query nested in it.
-inline void for_each_query(const Query *query, Callback<void(Query *)> visit)
-{
-    struct Walker {
-        static bool walk(Node *node, void *context)
-        {
-#if PG_VERSION_NUM >= 160000
-            auto *again = walk;
-#else
-            auto *again = reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walk));
-#endif
-            if (!node)
-                return false;
-            if (!IsA(node, Query))
-                return expression_tree_walker(node, again, context);
-            (*static_cast<Callback<void(Query *)> *>(context))(as<Query>(node));
-            return query_tree_walker(as<Query>(node), again, context, 0);
-        }
-    };
-    Walker::walk(as_node(query), &visit);
-}
 
 // Fails unless the current user may read the relations of this level of the query.
 inline void check_range_table_privileges(const Query *query)

@@ -3,13 +3,6 @@
 
 #include "pg/list.h"
 
-extern "C" {
-#include <optimizer/plancat.h>
-#include <partitioning/partbounds.h>
-#include <partitioning/partdesc.h>
-#include <utils/partcache.h>
-}
-
 namespace dt {
 
 // A copy of what an output computes from the query's FROM. Version 18 puts an entry for the groups

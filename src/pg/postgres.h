@@ -103,6 +103,7 @@ extern "C" {
 #include <optimizer/clauses.h>
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
+#include <optimizer/plancat.h>
 #include <optimizer/pathnode.h>
 #include <optimizer/planmain.h>
 #include <optimizer/restrictinfo.h>
@@ -121,6 +122,8 @@ extern "C" {
 #include <parser/parsetree.h>
 #include <parser/scanner.h>
 #include <parser/scansup.h>
+#include <partitioning/partbounds.h>
+#include <partitioning/partdesc.h>
 #include <pgstat.h>
 #include <postmaster/bgworker.h>
 #include <postmaster/interrupt.h>
@@ -158,6 +161,7 @@ extern "C" {
 #include <utils/lsyscache.h>
 #include <utils/memutils.h>
 #include <utils/numeric.h>
+#include <utils/partcache.h>
 #include <utils/queryenvironment.h>
 #include <utils/regproc.h>
 #include <utils/rel.h>

@@ -1,4 +1,4 @@
-// Walking and copying analysed trees with lambdas. A query and a range table entry are nodes like
+// Walking and copying parse trees with lambdas. A query and a range table entry are nodes like
 // any other here.
 #pragma once
 
@@ -65,6 +65,26 @@ inline void for_each_node(Node *node, Callback<void(Node *)> visit)
         visit(each_node);
         return false;
     });
+}
+
+// Calls visit for the query and for every query nested in it.
+inline void for_each_query(const Query *query, Callback<void(Query *)> visit)
+{
+    for_each_node(as_node(query), [&](Node *node) {
+        if (IsA(node, Query))
+            visit(as<Query>(node));
+    });
+}
+
+// Calls visit for each child of a node of a raw parse tree.
+inline void for_each_raw_child(Node *node, Callback<void(Node *)> visit)
+{
+    const auto walk = as_walker<bool>([](Node *child, void *context) {
+        if (child)
+            (*as<Callback<void(Node *)>>(context))(child);
+        return false;
+    });
+    raw_expression_tree_walker(node, walk, &visit);
 }
 
 // Gets a node and the number of queries around it within the tree, and returns what is to stand in

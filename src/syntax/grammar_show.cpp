@@ -1,5 +1,5 @@
 // SHOW and DESCRIBE, which become queries on the views and functions that parse.h lists.
-#include "pg/compat_parser.h"
+#include "pg/tree.h"
 #include "syntax/grammar.h"
 
 namespace dt::syntax {
@@ -100,13 +100,11 @@ int *location_in(Node *node)
     }
 }
 
-bool forget_locations(Node *node, void *)
+void forget_locations(Node *node)
 {
-    if (!node)
-        return false;
     if (int *location = location_in(node))
         *location = -1;
-    return walk_raw_tree(node, forget_locations, nullptr);
+    for_each_raw_child(node, &forget_locations);
 }
 
 } // namespace
@@ -148,7 +146,7 @@ Show take_describe(Cursor &cursor)
 Node *tree_of(const Show &show)
 {
     Node *tree = linitial_node(RawStmt, raw_parser(show.query, RAW_PARSE_DEFAULT))->stmt;
-    forget_locations(tree, nullptr);
+    forget_locations(tree);
     return tree;
 }
 

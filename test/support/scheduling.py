@@ -23,7 +23,7 @@ def history(db: Database, table: str, column: str, where: str = "true") -> list[
 
 
 def wait_for_status(db: Database, table: str, condition: str) -> None:
-    wait_until(lambda: status(db, table, condition), f"{table} has {condition}")
+    wait_until(lambda: bool(status(db, table, condition)), f"{table} has {condition}")
 
 
 def wait_for_refresh(db: Database, table: str) -> None:
@@ -33,6 +33,7 @@ def wait_for_refresh(db: Database, table: str) -> None:
 
 def wait_for_blocked(db: Database, table: str) -> int:
     """Waits until the table's refresh waits for a lock, and returns its process."""
-    return int(wait_until(lambda: db.value("SELECT pid FROM dynamic_table.progress"
-                                           " WHERE name = %s AND blocked_by <> '{}'", table),
-                          f"the refresh of {table} is blocked"))
+    blocked = "SELECT pid FROM dynamic_table.progress WHERE name = %s AND blocked_by <> '{}'"
+    pid = wait_until(lambda: int(db.value(blocked, table) or 0),
+                     f"the refresh of {table} is blocked")
+    return pid
