@@ -51,10 +51,11 @@ std::optional<Vector<AttrNumber>> wanted_columns(Oid leaf, const Vector<Cursor> 
     std::optional<Vector<AttrNumber>> wanted;
     const auto source_of = [](const Cursor &cursor) { return cursor.source.relid; };
     for (Oid source : lineage)
-        for (const Cursor &cursor : std::ranges::equal_range(cursors, source, {}, source_of)) {
+        for (const Cursor *cursor = std::ranges::lower_bound(cursors, source, {}, source_of);
+             cursor != cursors.end() && source_of(*cursor) == source; cursor++) {
             if (!wanted)
                 wanted.emplace();
-            for (AttrNumber column : leaf_of(cursor.source, leaf).columns)
+            for (AttrNumber column : leaf_of(cursor->source, leaf).columns)
                 wanted->add(column);
         }
     return wanted;

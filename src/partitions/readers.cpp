@@ -8,10 +8,6 @@
 #include "pg/compat_frozen.h"
 #include "pg/tree.h"
 
-extern "C" {
-#include <optimizer/planner.h>
-}
-
 namespace dt::partitions {
 namespace {
 

@@ -103,9 +103,10 @@ extern "C" {
 #include <optimizer/clauses.h>
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
-#include <optimizer/plancat.h>
 #include <optimizer/pathnode.h>
+#include <optimizer/plancat.h>
 #include <optimizer/planmain.h>
+#include <optimizer/planner.h>
 #include <optimizer/restrictinfo.h>
 #include <parser/analyze.h>
 #include <parser/parse_agg.h>

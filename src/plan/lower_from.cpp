@@ -26,7 +26,7 @@ Lowered lower_table(const RangeTblEntry *entry)
     Relation table = table_open(entry->relid, AccessShareLock);
     Stage scan = {.kind = Kind::Scan, .relid = entry->relid};
     Vector<Computed> generated;
-    for (AttrNumber number = 1; number <= table->rd_att->natts; number++) {
+    for (int number = 1; number <= table->rd_att->natts; number++) {
         const Form_pg_attribute attribute = TupleDescAttr(table->rd_att, number - 1);
         const Column column = new_column(attribute->attisdropped ? INT4OID : attribute->atttypid,
                                          attribute->atttypmod, attribute->attcollation);

@@ -99,7 +99,7 @@ private:
         Vector<int> places;
         for (SortGroupClause *clause : each<SortGroupClause>(clauses))
             places.push_back(get_sortgroupclause_tle(clause, query_->targetList)->resno - 1);
-        const Columns columns =
+        Columns columns =
             compute(scope_, stage_, places.map([&](int place) { return targets_[place]; }));
         for (size_t i = 0; i < places.size(); i++)
             targets_[places[i]] = columns[i];

@@ -18,7 +18,7 @@ Stage *keep(Kind kind, Stage *body, Stage *base);
 bool is_additive(const Stage *aggregate);
 
 // For such an Aggregate, whose input is placed.
-Stage *place_totals(const Stage *aggregate);
+Stage *place_totals(const Stage *stage);
 
 // How often a stage is searched. It is not worth a copy of a source to spare it a rare scan.
 enum class Searches { AtEveryChange, Rarely };

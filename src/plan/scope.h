@@ -52,7 +52,7 @@ Stage *lower_from(Scope &scope);
 // lower_groups.cpp
 Grouping bind_group_keys(Scope &scope);
 Stage *lower_groups(Scope &scope, Stage *input, const Grouping &grouping);
-Lowered lower_set_operation(Scope &scope, Node *operation);
+Lowered lower_set_operation(Scope &scope, Node *node);
 
 // Makes the aggregate take its input in this order.
 Expression in_order(Expression call, const Vector<SortKey> &order);
