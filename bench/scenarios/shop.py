@@ -12,12 +12,15 @@ from ..measure import Options, Stopwatch, has_pg_ivm, print_table, settle
 KEYS = {"daily_totals": "day, status", "country_revenue": "country, segment"}
 
 
+def first_column(db: Database, table: str) -> str:
+    return str(db.value("SELECT attname FROM pg_attribute "
+                        "WHERE attrelid = %s::regclass AND attnum = 1", table))
+
+
 def create_views(db: Database, name: str, query: str) -> None:
     db.execute(f"CREATE MATERIALIZED VIEW {name}_view AS {query}")
     db.execute(f"CREATE MATERIALIZED VIEW {name}_unique AS {query}")
-    first = db.value(f"SELECT attname FROM pg_attribute WHERE attrelid = '{name}'::regclass "
-                     "AND attnum = 1")
-    db.execute(f"CREATE UNIQUE INDEX ON {name}_unique ({KEYS.get(name, first)})")
+    db.execute(f"CREATE UNIQUE INDEX ON {name}_unique ({KEYS.get(name) or first_column(db, name)})")
 
 
 def time_changes(db: Database, options: Options, first_round: int) -> float:
@@ -35,6 +38,9 @@ def pg_ivm_ms(db: Database, query: str, options: Options, first_round: int) -> f
         db.execute("SELECT pgivm.create_immv('immv', %s)", query)
     except psycopg2.Error:
         return "refused"
+    # It makes no index unless all primary keys are outputs, and then takes half a minute a round.
+    if not db.value("SELECT relhasindex FROM pg_class WHERE oid = 'immv'::regclass"):
+        db.execute(f"CREATE INDEX ON immv ({first_column(db, 'immv')})")
     db.execute("VACUUM ANALYZE immv")
     with_view = time_changes(db, options, first_round + options.rounds)
     db.execute("DROP TABLE immv")
