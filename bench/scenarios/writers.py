@@ -42,7 +42,7 @@ def run(cluster: Cluster, db: Database, options: Options) -> None:
                 db.execute(f"UPDATE {table} SET amount = amount + 1")
             settle(db)
             script.write_text(f"\\set id random(1, {size})\n"
-                              f"UPDATE {table} SET amount = amount + 1 WHERE order_id = :id")
+                              f"UPDATE {table} SET amount = amount + 1 WHERE order_id = :id;\n")
             rates[table].append(transactions_a_second(cluster, db, f"--file={script}"))
     db.assert_refresh("one_consumer_0", QUERY.format("one_consumer"), "INCREMENTAL")
 

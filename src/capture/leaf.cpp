@@ -2,16 +2,9 @@
 
 #include "capture/trigger.h"
 #include "pg/list.h"
+#include "pg/relation.h"
 
 namespace dt {
-namespace {
-
-bool is_partitioned(Oid relid)
-{
-    return get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
-}
-
-} // namespace
 
 Vector<Oid> leaf_relations(Oid relid, LOCKMODE lock)
 {

@@ -76,7 +76,7 @@ void check_partitioning(const Definition &definition)
 {
     const Oid relid = definition.relid;
     Text column = definition.options.partition_by;
-    Text current = partitions::is_partitioned(relid)
+    Text current = is_partitioned(relid)
                        ? pstrdup(NameStr(live_columns(relid)[partitions::key_place(relid)].attname))
                        : nullptr;
     if (!same_option(column, current))

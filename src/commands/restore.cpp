@@ -197,7 +197,7 @@ void restore_from_dump(const Utility &utility, Proceed proceed)
         if (copy->is_from && session_is_restoring())
             if (const Oid relid = RangeVarGetRelid(copy->relation, NoLock, true);
                 is_dynamic_table(partitions::result_of(relid)) && is_owner(relid) &&
-                !partitions::is_partitioned(relid))
+                !is_partitioned(relid))
                 return load_rows(relid, utility, proceed);
     }
     proceed(utility);

@@ -99,10 +99,7 @@ void ensure_result_indexes(Program &program, const Definition &definition)
     Oid cluster = InvalidOid;
     // A kept result without keys is read whole, and so is one that is recomputed.
     if (program.is_incremental() && !(program.result_is_kept && keys.empty())) {
-        const Vector<Text> names =
-            live_columns(program.relid).map([](const FormData_pg_attribute &column) {
-                return quote_identifier(pstrdup(NameStr(column.attname)));
-            });
+        const Vector<Text> names = quoted_column_names(program.relid);
         locator = ensure_index(program.relid, Locator(program.result_type, keys).definition(names));
     }
     if (const Vector<Text> &order = definition.options.cluster_by; !order.empty())

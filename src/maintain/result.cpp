@@ -148,7 +148,7 @@ bool change_result(Program &program, Callback<void(ChangeSink)> fill, WriteCount
 WriteCounts replace_rows(Oid relid, const Places &key, Query *query, Node *scope)
 {
     const RowType type = dt::row_type_of(relid);
-    const bool is_partitioned = partitions::is_partitioned(relid);
+    const bool is_partitioned = dt::is_partitioned(relid);
     ChangeSorter change = make_sorter(relid, is_partitioned, type, key);
     finish_command();
     if (query) {

@@ -1,17 +1,13 @@
 // The partitions of a result: one for each value of its key, made when the value first appears.
 #pragma once
 
+#include "pg/relation.h"
 #include "pg/text.h"
 
 namespace dt::partitions {
 
 // Defines dynamic_table.max_partitions. For _PG_init().
 void init_partitions();
-
-inline bool is_partitioned(Oid relid)
-{
-    return get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
-}
 
 // The dynamic table of which this is a partition, or else the relation itself. It takes no lock.
 Oid result_of(Oid relid);

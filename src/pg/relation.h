@@ -21,6 +21,11 @@ inline bool relation_exists(Oid relid)
     return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid));
 }
 
+inline bool is_partitioned(Oid relid)
+{
+    return get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+}
+
 // Copies of the columns that are not dropped. The relation stays locked in AccessShareLock.
 inline Vector<FormData_pg_attribute> live_columns(Oid relid)
 {
@@ -32,6 +37,13 @@ inline Vector<FormData_pg_attribute> live_columns(Oid relid)
             columns.push_back(*column);
     relation_close(relation, NoLock);
     return columns;
+}
+
+inline Vector<Text> quoted_column_names(Oid relid)
+{
+    return live_columns(relid).map([](const FormData_pg_attribute &column) {
+        return quote_identifier(pstrdup(NameStr(column.attname)));
+    });
 }
 
 // Runs steps of ALTER TABLE that rewrite nothing, unseen by event triggers.

@@ -30,10 +30,7 @@ Text where_kept(const maintain::Program &program, const plan::Stage *stage)
 
 void explain_stages(StringBuilder &out, const maintain::Program &program)
 {
-    const Vector<Text> names =
-        live_columns(program.relid).map([](const FormData_pg_attribute &column) {
-            return quote_identifier(pstrdup(NameStr(column.attname)));
-        });
+    const Vector<Text> names = quoted_column_names(program.relid);
     int number = 0;
     out << "\nStages:\n";
     for (const auto &[stage, work, cost] : plan::describe_stages(program.plan, names))
