@@ -162,9 +162,8 @@ void update_leaders(Update &update, const Stage *stage)
 {
     const Columns &columns = update.program().kept_columns(stage);
     update.mend(stage, [&](RowTable &table) {
-        ChangeSorter change(table.type(), table.keys());
-        update.read_change(stage->base, columns,
-                           [&](Row row, int64 weight) { change.add(row, weight); });
+        ChangeSorter change =
+            update.sorted_change(stage->base, columns, table.type(), table.keys());
         StaleKeys stale(update, stage, table);
         Partition partition(stage, columns, table, stale);
         for_each_group(

@@ -137,9 +137,7 @@ void update_redo(Update &update, const Stage *stage)
     const Stage *base = stage->base;
     const RowType &type = update.program().shapes[base->number].type;
     const Places keys = places_of(stage->keys, base->columns);
-    ChangeSorter change(type, keys);
-    update.read_change(base, base->columns,
-                       [&](Row row, int64 weight) { change.add(row, weight); });
+    ChangeSorter change = update.sorted_change(base, base->columns, type, keys);
     update.mend(stage, [&](RowTable &table) {
         StaleKeys stale(update, stage, table);
         Row key = make_row(table.type().length());
@@ -158,9 +156,8 @@ void update_redo(Update &update, const Stage *stage)
 void update_copy(Update &update, const Stage *stage)
 {
     update.mend(stage, [&](RowTable &table) {
-        ChangeSorter change(table.type(), {});
-        update.read_change(stage->base, stage->base->columns,
-                           [&](Row row, int64 weight) { change.add(row, weight); });
+        ChangeSorter change =
+            update.sorted_change(stage->base, stage->base->columns, table.type(), {});
         update.write(change, {}, table);
     });
 }

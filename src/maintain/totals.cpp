@@ -326,9 +326,7 @@ void update_totals(Update &update, const Stage *stage)
     const Stage *base = stage->base;
     const RowType &type = update.program().shapes[base->number].type;
     const Places keys = places_of(stage->keys, base->columns);
-    ChangeSorter change(type, keys);
-    update.read_change(base, base->columns,
-                       [&](Row row, int64 weight) { change.add(row, weight); });
+    ChangeSorter change = update.sorted_change(base, base->columns, type, keys);
     update.mend(stage, [&](RowTable &table) {
         StaleKeys stale(update, stage, table);
         Group group(update, stage, base->columns, type, table, stale);

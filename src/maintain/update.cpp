@@ -150,6 +150,14 @@ void Update::read_change(const Stage *stage, const Columns &columns, ChangeSink 
         pick_columns);
 }
 
+ChangeSorter Update::sorted_change(const Stage *stage, const Columns &columns, const RowType &type,
+                                   const Places &keys)
+{
+    ChangeSorter change(type, keys);
+    read_change(stage, columns, [&](Row row, int64 weight) { change.add(row, weight); });
+    return change;
+}
+
 void Update::mend(const Stage *stage, Callback<void(RowTable &)> body)
 {
     const bool is_result = program_.result_is_kept && stage == program_.root();

@@ -39,6 +39,10 @@ public:
     // Sends these columns of the stage's change, perhaps not netted, to the sink.
     void read_change(const Stage *stage, const Columns &columns, ChangeSink sink);
 
+    // The same in a sorter by the keys. The type is that of the columns, and must outlive it.
+    ChangeSorter sorted_change(const Stage *stage, const Columns &columns, const RowType &type,
+                               const Places &keys);
+
     // Sets the stage's change to the sum of what fill sends.
     void set_change(const Stage *stage, Callback<void(ChangeSink)> fill);
 
