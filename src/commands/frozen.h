@@ -1,4 +1,4 @@
-// What statements may do to frozen rows, which can be the only copy of their data.
+// Declaring, growing and giving up the region of rows that refreshes leave alone.
 #pragma once
 
 #include "catalog/definition.h"
@@ -13,20 +13,5 @@ void declare_held_rows(const Definition &definition);
 void freeze_now(Oid relid);
 
 void unfreeze(Oid relid);
-
-// Whether a DELETE from the dynamic table can be right. Fails if it is not its owner's.
-bool admit_delete(Oid relid);
-
-// For the following, the caller holds AccessExclusiveLock on a table with a frozen region.
-
-void remove_unfrozen_rows(Oid relid);
-
-// Fails if a frozen row has a value in the column, or one that would not survive the cast.
-void check_frozen_values_can_go(Oid relid, Text column);
-void check_frozen_values_fit(Oid relid, Text column, Text new_type);
-
-// Empties the table for load, and fails unless that brings back all the rows that were frozen.
-// It also takes a partition of any dynamic table.
-void reload_with_frozen_rows(Oid target, Callback<void()> load);
 
 } // namespace dt

@@ -3,7 +3,7 @@
 #include "catalog/guard.h"
 #include "catalog/query.h"
 #include "commands/context.h"
-#include "commands/frozen.h"
+#include "commands/frozen_rows.h"
 #include "commands/source_ddl_tracking.h"
 #include "frozen/region.h"
 #include "partitions/partitions.h"

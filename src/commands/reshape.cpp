@@ -10,7 +10,7 @@
 #include "catalog/query.h"
 #include "commands/context.h"
 #include "commands/dependents.h"
-#include "commands/frozen.h"
+#include "commands/frozen_rows.h"
 #include "commands/protect.h"
 #include "commands/source_ddl_columns.h"
 #include "frozen/region.h"

@@ -9,7 +9,7 @@
 #include "catalog/guard.h"
 #include "catalog/query.h"
 #include "commands/context.h"
-#include "commands/frozen.h"
+#include "commands/frozen_rows.h"
 #include "commands/options.h"
 #include "commands/partitioned.h"
 #include "commands/protect.h"

@@ -5,7 +5,7 @@
 #include "pg/relation.h"
 #include "pg/scope.h"
 #include "pg/tree.h"
-#include "plan/subqueries.h"
+#include "plan/clock.h"
 #include "syntax/parse.h"
 
 namespace dt::frozen {

@@ -26,6 +26,18 @@ inline bool is_partitioned(Oid relid)
     return get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
 }
 
+// The planner's guess, but zero only for a table that has no pages.
+inline int64 estimate_rows(Relation table)
+{
+    if (RelationGetNumberOfBlocks(table) == 0)
+        return 0;
+    BlockNumber pages = 0;
+    double rows = 0;
+    double visible_share = 0;
+    table_relation_estimate_size(table, nullptr, &pages, &rows, &visible_share);
+    return std::max<int64>(static_cast<int64>(rows), 1);
+}
+
 // Copies of the columns that are not dropped. The relation stays locked in AccessShareLock.
 inline Vector<FormData_pg_attribute> live_columns(Oid relid)
 {

@@ -1,4 +1,5 @@
 // From the query's expressions to expressions over the plan's columns.
+#include "plan/clock.h"
 #include "plan/scope.h"
 
 namespace dt::plan {

@@ -5,7 +5,7 @@
 namespace dt::plan {
 namespace {
 
-bool is_partitioned(const Stage *stage)
+bool has_partitions(const Stage *stage)
 {
     return stage->kind == Kind::Window || stage->kind == Kind::Top ||
            (stage->kind == Kind::Aggregate && !stage->keys.empty());
@@ -28,7 +28,7 @@ Stage *passing(const Stage *stage, Stage *input, const Columns &passed)
     Stage copy = *stage;
     copy.inputs[0] = input;
     copy.columns = either(copy.columns, passed);
-    if (stage->kind == Kind::Aggregate || is_partitioned(stage))
+    if (stage->kind == Kind::Aggregate || has_partitions(stage))
         copy.keys = passed + without(copy.keys, passed);
     return make_stage(copy);
 }
@@ -246,7 +246,7 @@ std::optional<Keyed> lift_conditions(Stage *subquery, const Columns &outer)
     check_stack_depth();
     if (!subquery->depends_on(outer))
         return Keyed{subquery, {}};
-    if (is_partitioned(subquery))
+    if (has_partitions(subquery))
         return lift_over_groups(subquery, outer);
     if (subquery->kind == Kind::Join || subquery->kind == Kind::LeftJoin)
         return lift_over_join(subquery, outer);
@@ -269,7 +269,7 @@ Keyed separate(Stage *outer, Stage *subquery)
         return {subquery, {}};
     if (std::optional<Keyed> keyed = lift_conditions(subquery, outer->columns))
         return *keyed;
-    if (is_partitioned(subquery))
+    if (has_partitions(subquery))
         return separate_groups(outer, subquery);
     const Domain domain(outer, subquery->free, subquery);
     return domain.join_back(join_lateral(domain.stage(), subquery), subquery->columns);
@@ -296,7 +296,7 @@ Stage *join_lateral(Stage *outer, Stage *subquery)
     case Kind::LeftJoin:
         return join_lateral_join(outer, subquery);
     default:
-        if (!is_partitioned(subquery))
+        if (!has_partitions(subquery))
             return join_total(outer, subquery);
         const Keyed groups = separate_groups(outer, subquery);
         return join(outer, groups.stage, groups.conditions);

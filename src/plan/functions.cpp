@@ -2,8 +2,8 @@
 // same answer every time, and the table is rebuilt when one of them is redefined.
 #include "pg/extension.h"
 #include "pg/relation.h"
+#include "plan/clock.h"
 #include "plan/passes.h"
-#include "plan/subqueries.h"
 
 namespace dt::plan {
 namespace {

@@ -1,5 +1,6 @@
 // One level of a query, in the order in which SQL evaluates its clauses.
 #include "pg/compat_plan.h"
+#include "plan/clock.h"
 #include "plan/filter.h"
 #include "plan/limits.h"
 #include "plan/scope.h"

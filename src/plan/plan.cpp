@@ -4,6 +4,7 @@
 #include "catalog/graph.h"
 #include "pg/compat_commands.h"
 #include "pg/scope.h"
+#include "plan/clock.h"
 #include "plan/keys.h"
 #include "plan/limits.h"
 #include "plan/passes.h"

@@ -5,12 +5,7 @@
 
 namespace dt::plan {
 
-// Whether the node itself reads the time at which the transaction began.
-bool is_clock(const Node *node);
-bool reads_clock(Node *tree);
-
-// Whether the node is age() of one time, which reads the clock too.
-bool is_age_of_today(const Node *node);
+bool has_one_row(const Stage *stage);
 
 // An expression names a subquery by a promised column, until attach() gives it an input to join.
 class Subqueries {

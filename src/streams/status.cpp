@@ -23,10 +23,10 @@ void require_visible(Oid stream)
                 errhint("It takes SELECT or MONITOR on the stream."));
 }
 
-// A stale stream says yes, so that a task which waits for it runs, and fails with the cause.
-bool has_data(Oid stream, const Pending &pending)
+// This transaction goes on seeing the rows that it has consumed.
+bool may_show_rows(Oid stream, const Pending &pending)
 {
-    return pending.stale || pending.changes > 0 || rows_in_reading(stream) > 0;
+    return pending.has_data() || rows_in_reading(stream) > 0;
 }
 
 } // namespace
@@ -36,7 +36,7 @@ SQL_FUNCTION(dt_stream_has_data)
 {
     const Oid stream = PG_GETARG_OID(0);
     dt::require_visible(stream);
-    PG_RETURN_BOOL(dt::has_data(stream, dt::measure_stream(stream)));
+    PG_RETURN_BOOL(dt::may_show_rows(stream, dt::measure_stream(stream)));
 }
 
 SQL_FUNCTION(dt_stream_status)
@@ -49,7 +49,7 @@ SQL_FUNCTION(dt_stream_status)
     LockRelationOid(stream, AccessShareLock);
     if (is_stream(stream)) {
         const Pending pending = measure_stream(stream);
-        result.add({pending.stale, has_data(stream, pending)});
+        result.add({pending.stale, may_show_rows(stream, pending)});
     }
     return 0;
 }

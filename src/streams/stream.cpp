@@ -22,20 +22,6 @@ Text source_dropped(Oid stream)
                : "its source was dropped";
 }
 
-int64 estimate_rows(Oid leaf)
-{
-    Relation table = table_open(leaf, NoLock);
-    BlockNumber pages = 0;
-    double rows = 0;
-    double all_visible = 0;
-    if (RelationGetNumberOfBlocks(table) > 0) {
-        table_relation_estimate_size(table, nullptr, &pages, &rows, &all_visible);
-        rows = std::max(rows, 1.0);
-    }
-    table_close(table, NoLock);
-    return static_cast<int64>(rows);
-}
-
 bool has_unread_entries(Oid leaf, const Position &position)
 {
     bool found = false;
@@ -164,8 +150,11 @@ Pending measure_stream(Oid stream)
     Pending pending;
     for (const Leaf &leaf : offset.leaves.extract([&](const Leaf &one) {
              return !std::ranges::binary_search(offset.cursor.leaves, one.relid);
-         }))
-        pending.changes += estimate_rows(leaf.relid);
+         })) {
+        Relation table = table_open(leaf.relid, NoLock);
+        pending.changes += estimate_rows(table);
+        table_close(table, NoLock);
+    }
     PushActiveSnapshot(GetLatestSnapshot());
     pending.stale = measure_leaves(offset.cursor, offset.leaves, pending.changes);
     PopActiveSnapshot();

@@ -57,6 +57,9 @@ Offset load_offset(Oid stream);
 struct Pending {
     Text stale = nullptr;
     int64 changes = 0; // before they are netted; an estimate for the rows of unread tables, not 0
+
+    // A stale stream says yes, so that a task which waits for it runs, and fails with the cause.
+    bool has_data() const { return stale || changes > 0; }
 };
 
 // What has been committed since the offset, and this transaction's own changes.

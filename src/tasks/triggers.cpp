@@ -8,14 +8,13 @@ namespace {
 // A run may leave data in its streams, and then there is no write to announce it.
 constexpr int64 recheck_interval = 10 * USECS_PER_SEC;
 
-// A stream that is stale or gone counts, so that the task runs and says what is wrong.
-bool has_data(Oid stream)
+// A stream that is gone counts, so that the task runs and says what is wrong.
+bool calls_for_run(Oid stream)
 {
     LockRelationOid(stream, AccessShareLock);
     if (!is_stream(stream))
         return true;
-    const Pending pending = measure_stream(stream);
-    return pending.stale || pending.changes > 0;
+    return measure_stream(stream).has_data();
 }
 
 } // namespace
@@ -31,7 +30,7 @@ bool TaskTrigger::look(const Waiter &waiter)
         for (const Leaf &leaf : load_offset(stream).leaves)
             leaves_.add(leaf.relid);
     seen_ = tables_activity(leaves_);
-    had_data_ = waiter.streams.any(has_data);
+    had_data_ = waiter.streams.any(calls_for_run);
     recheck_at_ = GetCurrentTimestamp() + recheck_interval;
     is_armed_ = !had_data_;
     return had_data_;

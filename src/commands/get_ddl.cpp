@@ -1,5 +1,4 @@
-// What SHOW CREATE TABLE and the view "tables" need from C++.
-#include "capture/leaf.h"
+// The statement that recreates a dynamic table, as SHOW CREATE TABLE gives it.
 #include "catalog/analysis.h"
 #include "catalog/grants.h"
 #include "catalog/properties.h"
@@ -105,58 +104,6 @@ Vector<Text> clauses(const Definition &definition)
     return lines;
 }
 
-// The statistics' count is gone after a crash, and missing on a standby. The planner's is not.
-int64 estimate_rows(Relation table)
-{
-    if (const int64 live = DatumGetInt64(DirectFunctionCall1(
-            pg_stat_get_live_tuples, ObjectIdGetDatum(RelationGetRelid(table)))))
-        return live;
-    BlockNumber pages = 0;
-    double rows = 0;
-    double visible_share = 0;
-    table_relation_estimate_size(table, nullptr, &pages, &rows, &visible_share);
-    return static_cast<int64>(rows);
-}
-
-// Exact for a table that is quick to count, and otherwise the statistics' estimate.
-int64 count_rows(Relation table)
-{
-    constexpr BlockNumber few_blocks = 256;
-    if (RelationGetNumberOfBlocks(table) > few_blocks)
-        return estimate_rows(table);
-    int64 rows = 0;
-    TupleTableSlot *slot = table_slot_create(table, nullptr);
-    TableScanDesc scan = table_beginscan(table, GetActiveSnapshot(), 0, nullptr);
-    while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
-        rows++;
-    table_endscan(scan);
-    ExecDropSingleTupleTableSlot(slot);
-    return rows;
-}
-
-// Null for a table that is locked, so that the view never waits.
-Datum measure(FunctionCallInfo fcinfo, Callback<int64(Relation)> size_of)
-{
-    const Oid relid = PG_GETARG_OID(0);
-    if (!may_monitor(relid) || !is_dynamic_table(relid) ||
-        !ConditionalLockRelationOid(relid, AccessShareLock))
-        PG_RETURN_NULL();
-    int64 size = 0;
-    for (Oid leaf : leaf_relations(relid, NoLock)) {
-        const bool is_free = ConditionalLockRelationOid(leaf, AccessShareLock);
-        Relation table = is_free ? try_table_open(leaf, NoLock) : nullptr;
-        fcinfo->isnull = fcinfo->isnull || !table;
-        if (table) {
-            size += size_of(table);
-            table_close(table, NoLock);
-        }
-        if (is_free)
-            UnlockRelationOid(leaf, AccessShareLock);
-    }
-    UnlockRelationOid(relid, AccessShareLock);
-    PG_RETURN_INT64(size);
-}
-
 } // namespace
 } // namespace dt
 
@@ -170,17 +117,4 @@ SQL_FUNCTION(dt_get_ddl)
                OidIsValid(external::find_remote_table(definition)) ? "EXTERNAL " : "",
                qualified_name(definition.relid), column_list(definition.columns),
                join(clauses(definition), "\n    "), current_text(definition))));
-}
-
-SQL_FUNCTION(dt_result_rows)
-{
-    return dt::measure(fcinfo, &dt::count_rows);
-}
-
-SQL_FUNCTION(dt_result_bytes)
-{
-    return dt::measure(fcinfo, [](Relation table) {
-        return DatumGetInt64(
-            DirectFunctionCall1(pg_table_size, ObjectIdGetDatum(RelationGetRelid(table))));
-    });
 }
