@@ -36,6 +36,16 @@ if(CCACHE)
         "env;CCACHE_SLOPPINESS=pch_defines,time_macros;${CCACHE}")
 endif()
 
+# For the tests alone: `make stage` builds it, and `make install` leaves it out.
+add_library(dynamic_table_probe MODULE EXCLUDE_FROM_ALL test/schedule_probe.cpp)
+set_target_properties(dynamic_table_probe PROPERTIES PREFIX "")
+foreach(property INCLUDE_DIRECTORIES LINK_LIBRARIES COMPILE_OPTIONS)
+    get_target_property(value dynamic_table ${property})
+    set_target_properties(dynamic_table_probe PROPERTIES ${property} "${value}")
+endforeach()
+install(TARGETS dynamic_table_probe
+    LIBRARY DESTINATION "${PG_PKGLIBDIR}" COMPONENT tests EXCLUDE_FROM_ALL)
+
 install(TARGETS dynamic_table LIBRARY DESTINATION "${PG_PKGLIBDIR}")
 file(GLOB update_scripts CONFIGURE_DEPENDS updates/dynamic_table--*.sql)
 install(FILES dynamic_table.control "${INSTALL_SCRIPT}" ${update_scripts}

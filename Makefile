@@ -60,6 +60,7 @@ $(NEEDS):
 	@PG_CONFIG='$(PG_CONFIG)' PYTHON='$(PYTHON)' scripts/require $(@:need-%=%)
 
 stage: need-build all
+	@cmake --build $(BUILD_DIR) --target dynamic_table_probe
 	@$(CLUSTER) stage
 
 start: stage

@@ -29,7 +29,7 @@ def decide(cluster):
     with cluster.scratch_database(extension=False) as db:
         db.execute("""CREATE FUNCTION probe(jsonb, int[], int8, int, OUT tables int[], OUT at int8)
                       RETURNS SETOF record LANGUAGE c STRICT
-                      AS '$libdir/dynamic_table', 'dt_probe_schedule'""")
+                      AS '$libdir/dynamic_table_probe', 'dt_probe_schedule'""")
 
         def call(tables, now, workers=4, limits=()):
             """Returns the runs to start, and when to ask again."""

@@ -1,5 +1,5 @@
-// Lets tests put a schedule and a time of their own to decide(). The extension does not declare
-// this function: test/test_schedule.py does.
+// Lets test_schedule.py put a schedule and a time of its own to decide(). It is a library apart,
+// which only the private servers get, and which calls into the preloaded extension.
 #include "pg/result_set.h"
 #include "scheduler/schedule.h"
 
@@ -49,6 +49,10 @@ void probe(ResultSet result, Datum tables, Datum warehouse_limits, TimestampTz n
 
 } // namespace
 } // namespace dt
+
+extern "C" {
+PG_MODULE_MAGIC;
+}
 
 // Returns when to decide again, and then the runs. Places in the schedule are trusted.
 SQL_FUNCTION(dt_probe_schedule)
