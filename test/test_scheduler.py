@@ -142,6 +142,17 @@ def test_resume_refreshes_at_once(db):
     wait_until(lambda: db.matches("a", "TABLE t"), "the table is refreshed")
 
 
+@pytest.mark.parametrize("options", ["", FAST + " SCHEDULER = DISABLE"])
+def test_resume_refreshes_a_manual_table_itself(db, options):
+    db.create("a", "TABLE t", options)
+    db.execute("ALTER DYNAMIC TABLE a SUSPEND; INSERT INTO t VALUES (2, 2)")
+    db.execute("ALTER DYNAMIC TABLE a RESUME")
+    assert db.matches("a", "TABLE t")
+    assert history(db, "a", "(refresh_trigger, refresh_action)::text")[1:] == [
+        "(MANUAL,INCREMENTAL)"]
+    assert db.value("SELECT scheduling_state FROM dynamic_table.tables") == "RUNNING"
+
+
 @pytest.mark.parametrize("function, code", [("cancel", "57014"), ("terminate", "57P01")])
 def test_a_refresh_can_be_stopped_and_that_does_not_count(db, function, code):
     db.create("a", "SELECT gate(x) FROM t", FAST)

@@ -6,8 +6,10 @@
 #include "commands/drop.h"
 #include "commands/frozen.h"
 #include "commands/redefine.h"
+#include "commands/refresh.h"
 #include "commands/rename.h"
 #include "pg/relation.h"
+#include "refresh/pipeline.h"
 #include "refresh/run.h"
 #include "scheduler/status.h"
 
@@ -86,7 +88,12 @@ struct Action {
 
     void operator()(syntax::Resume) const
     {
-        on_table(Standing::Operator, lock_definition, [](Oid id) { set_suspended(id, false); });
+        on_table(Standing::Operator, lock_nothing, [&](Oid relid) {
+            // The scheduler refreshes the others. A run's locks come before the definition's.
+            if (is_manual(load_definition(relid).options))
+                refresh_dynamic_tables({.names = {command.name}}, {context.source, false});
+            on_table(Standing::Operator, lock_definition, [](Oid id) { set_suspended(id, false); });
+        });
     }
 
     void operator()(syntax::Detach) const
