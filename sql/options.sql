@@ -19,6 +19,16 @@ DROP TABLE "Daily Events";
 :ddl;
 SELECT dynamic_table.get_ddl('"Daily Events"') = :'ddl' AS same, tags FROM dynamic_table.tables;
 
+-- Its column list grows to hold the columns' comments.
+CREATE DYNAMIC TABLE noted (key bigint COMMENT 'it''s the key') AS
+    SELECT id, at AS "At", body, 1 AS last FROM events;
+COMMENT ON COLUMN noted.body IS 'as sent';
+SELECT dynamic_table.get_ddl('noted') AS ddl \gset
+DROP TABLE noted;
+:ddl;
+DESC noted;
+DROP TABLE noted;
+
 -- It follows a renamed source.
 ALTER TABLE events RENAME TO happenings;
 SELECT dynamic_table.get_ddl('"Daily Events"') ~ 'FROM public.happenings' AS follows;
@@ -39,6 +49,19 @@ ALTER TABLE "Daily Events" RESET (
 SHOW CREATE DYNAMIC TABLE "Daily Events";
 TABLE "Daily Events";
 DROP TABLE "Daily Events";
+
+-- Databend's lag has no quotes.
+CREATE DYNAMIC TABLE t CLUSTER BY (id) TARGET_LAG = 90 MINUTE WAREHOUSE = 'local' AS SELECT id FROM events;
+SELECT target_lag FROM dynamic_table.tables;
+ALTER DYNAMIC TABLE t SET TARGET_LAG = 2 days;
+SELECT target_lag FROM dynamic_table.tables;
+ALTER DYNAMIC TABLE t SET TARGET_LAG = 0 SECOND;
+DROP TABLE t;
+
+-- Other systems' options that mean nothing here are not taken for slips.
+CREATE DYNAMIC TABLE t INITIALIZATION_WAREHOUSE = large AS SELECT 1;
+CREATE DYNAMIC TABLE t WITH (partition_key_time_format = 'YYYY') AS SELECT 1;
+CREATE DYNAMIC TABLE t WITH (distribution_key = 'id') AS SELECT 1;
 
 -- Hologres's names.
 CREATE DYNAMIC TABLE t WITH (

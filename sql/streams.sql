@@ -80,6 +80,13 @@ SELECT consumes('WITH w AS (INSERT INTO sink SELECT id FROM changes) SELECT 1');
 SELECT consumes('CREATE TEMP TABLE copied AS TABLE changes');
 :left
 SELECT id, price, metadata$action FROM copied;
+
+-- A function's own SELECT does not consume, whatever statement calls it.
+CREATE FUNCTION peek() RETURNS SETOF int LANGUAGE plpgsql
+    AS $$ BEGIN RETURN QUERY SELECT id FROM changes; END $$;
+SELECT consumes('INSERT INTO sink SELECT * FROM peek()');
+:left
+SELECT consumes('INSERT INTO sink SELECT id FROM changes WHERE false');
 BEGIN READ ONLY;
 INSERT INTO copied TABLE changes;
 ROLLBACK;

@@ -4,6 +4,7 @@
 #include "catalog/properties.h"
 #include "catalog/query.h"
 #include "external/remote_table.h"
+#include "pg/relation.h"
 
 namespace dt {
 namespace {
@@ -27,12 +28,25 @@ Text assignment(Text name, Text value)
     return format("{} = {}", quote_identifier(name), quote_literal_cstr(value));
 }
 
-Text column_list(const Vector<DeclaredColumn> &columns)
+// The columns that were declared, and as many more as it takes to reach the last comment.
+Text column_list(const Definition &definition)
 {
-    const Vector<Text> entries = columns.map([](const DeclaredColumn &column) {
-        Text name = quote_identifier(column.name);
-        return column.type ? format("{} {}", name, column.type) : name;
-    });
+    const Vector<DeclaredColumn> &declared = definition.columns;
+    Vector<Text> entries;
+    size_t wanted = declared.size();
+    for (const FormData_pg_attribute &column : live_columns(definition.relid)) {
+        const size_t place = entries.size();
+        Text entry = quote_identifier(pstrdup(NameStr(column.attname)));
+        if (place < declared.size() && declared[place].type)
+            entry = format("{} {}", entry, declared[place].type);
+        if (Text comment = GetComment(definition.relid, RelationRelationId, column.attnum)) {
+            entry = format("{} COMMENT {}", entry, quote_literal_cstr(comment));
+            wanted = std::max(wanted, place + 1);
+        }
+        entries.push_back(entry);
+    }
+    while (entries.size() > wanted)
+        entries.pop_back();
     return entries.empty() ? "" : format(" ({})", join(entries));
 }
 
@@ -115,6 +129,6 @@ SQL_FUNCTION(dt_get_ddl)
     PG_RETURN_TEXT_P(cstring_to_text(
         format("CREATE {}DYNAMIC TABLE {}{}\n    {}\nAS {}",
                OidIsValid(external::find_remote_table(definition)) ? "EXTERNAL " : "",
-               qualified_name(definition.relid), column_list(definition.columns),
+               qualified_name(definition.relid), column_list(definition),
                join(clauses(definition), "\n    "), current_text(definition))));
 }

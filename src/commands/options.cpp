@@ -210,6 +210,7 @@ constexpr std::pair<Text, Setter> setters[] = {
     {"auto_refresh_enable", set_running},
     {"max_data_extension_time_in_days", set_retention},
     {"incremental_auto_refresh_schd_start_time", set_start},
+    {"full_auto_refresh_schd_start_time", set_start},
     {"cluster_by", set_cluster_keys},
     {"tags", set_tags},
     {"comment", set_comment},

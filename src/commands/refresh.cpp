@@ -21,6 +21,14 @@ Vector<Oid> find_tables(const syntax::RefreshDynamicTables &command)
     return tables;
 }
 
+// For the SQL functions, which do not pass through the utility hook.
+void check_may_refresh(Oid relid)
+{
+    require_preloaded();
+    check_may_write("REFRESH DYNAMIC TABLE");
+    require_standing(relid, Standing::Operator);
+}
+
 } // namespace
 
 void refresh_dynamic_tables(const syntax::RefreshDynamicTables &command,
@@ -47,9 +55,7 @@ SQL_FUNCTION(dt_refresh)
 {
     using namespace dt;
     const Oid relid = PG_GETARG_OID(0);
-    require_preloaded();
-    check_may_write("REFRESH DYNAMIC TABLE");
-    require_standing(relid, Standing::Operator);
+    check_may_refresh(relid);
     const Vector<ResultRow> rows =
         catalog_query("SELECT h FROM dynamic_table.refresh_history h WHERE refresh_id = $1",
                       {run_refresh({.tables = {relid}})[0]});
@@ -62,9 +68,7 @@ SQL_FUNCTION(dt_verify)
 {
     using namespace dt;
     const Oid relid = PG_GETARG_OID(0);
-    require_preloaded();
-    check_may_write("REFRESH DYNAMIC TABLE");
-    require_standing(relid, Standing::Operator);
+    check_may_refresh(relid);
     if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
         check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),

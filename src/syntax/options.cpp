@@ -52,6 +52,19 @@ Option take_assignable_name(Cursor &cursor, ObjectKind kind)
     return option;
 }
 
+// Databend's form, as in 10 MINUTE.
+Text take_unquoted_duration(Cursor &cursor, const Option &option)
+{
+    Text amount = cursor.value();
+    for (Text unit : {"second", "minute", "hour", "day"})
+        if (cursor.at(unit) || cursor.at(format("{}s", unit)))
+            return format("{} {}", amount, cursor.advance().value);
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("invalid value for option \"%s\"", option.name),
+            errhint("Write it with a unit and in quotes, as in '5 minutes'."),
+            error_position(cursor.source(), option.value_location));
+}
+
 Option take_assignment(Cursor &cursor, ObjectKind kind)
 {
     Option option = take_assignable_name(cursor, kind);
@@ -60,12 +73,9 @@ Option take_assignment(Cursor &cursor, ObjectKind kind)
     option.value_location = cursor.location();
     const bool is_duration =
         same_text(option.name, "target_lag") || same_text(option.name, "schedule");
-    if (is_duration && cursor.peek().kind == TokenKind::number)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("invalid value for option \"%s\"", option.name),
-                errhint("Write it with a unit and in quotes, as in '5 minutes'."),
-                error_position(cursor.source(), option.value_location));
-    option.value = cursor.value();
+    option.value = is_duration && cursor.peek().kind == TokenKind::number
+                       ? take_unquoted_duration(cursor, option)
+                       : cursor.value();
     return option;
 }
 

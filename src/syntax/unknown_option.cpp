@@ -5,6 +5,25 @@
 namespace dt::syntax {
 namespace {
 
+constexpr Text no_layout = "Leave it out, and use CLUSTER BY or create indexes.";
+
+// Snowflake's and Hologres's, whose nearest names mean something else.
+constexpr std::pair<Text, Text> foreign_options[] = {
+    {"data_retention_time_in_days", "Leave it out, since a table's past contents are not kept."},
+    {"initialization_warehouse", "Leave it out. A first build uses the table's WAREHOUSE."},
+    {"base_table_cdc_format", "Leave it out, since changes are captured in one way."},
+    {"partition_key_time_format", "Leave it out, and partition by a date or a timestamp."},
+    {"time_to_live_in_seconds", "Leave it out, and compare a time with now() in the query."},
+    {"orientation", no_layout},
+    {"storage_mode", no_layout},
+    {"table_group", no_layout},
+    {"distribution_key", no_layout},
+    {"clustering_key", no_layout},
+    {"event_time_column", no_layout},
+    {"bitmap_columns", no_layout},
+    {"dictionary_encoding_columns", no_layout},
+};
+
 // The known name that the typed one is most likely a slip for, or null.
 Text nearest_name(Text typed, std::span<const Text> known)
 {
@@ -24,20 +43,24 @@ Text nearest_name(Text typed, std::span<const Text> known)
     return nearest;
 }
 
+Text hint_for(Text typed, std::span<const Text> known)
+{
+    for (const auto &[name, hint] : foreign_options)
+        if (same_text(name, typed))
+            return hint;
+    if (Text nearest = nearest_name(typed, known))
+        return format("Perhaps you meant \"{}\".", nearest);
+    Vector<Text> names;
+    names.append(known);
+    return format("The options are {}.", join(names));
+}
+
 } // namespace
 
 void reject_option(int code, const Option &option, std::span<const Text> known, Text source)
 {
-    Vector<Text> names;
-    names.append(known);
-    Text nearest = nearest_name(option.name, known);
     ereport(ERROR, errcode(code), errmsg("unrecognized option \"%s\"", option.name),
-            // Snowflake's, whose nearest name means something else.
-            same_text(option.name, "data_retention_time_in_days")
-                ? errhint("Leave it out, since a table's past contents are not kept.")
-            : nearest ? errhint("Perhaps you meant \"%s\".", nearest)
-                      : errhint("The options are %s.", join(names)),
-            error_position(source, option.location));
+            errhint("%s", hint_for(option.name, known)), error_position(source, option.location));
 }
 
 void reject_unknown_option(const Option &option, std::span<const Text> known, Text source)
