@@ -203,3 +203,16 @@ def test_restored_copy_starts_suspended(cluster, near, far):
         cluster.run("pg_restore", "--exit-on-error", "--dbname", copy.name, dump)
         assert status(copy, "totals", "scheduling_state") == "SUSPENDED"
         assert_sent(copy, far, action="REINITIALIZE")
+
+
+def test_copy_of_a_template_starts_suspended(cluster, near, far):
+    create(near, options="TARGET_LAG = '1 hour'")
+    near.execute(f"CREATE DATABASE {near.name}_copy TEMPLATE {near.name}")
+    assert status(near, "totals", "scheduling_state") == "RUNNING"
+    near.execute("DROP TABLE totals")
+    with cluster.connect(f"{near.name}_copy") as copy:
+        copy.execute(f"DELETE FROM t WHERE k = '1'; ALTER DYNAMIC TABLE totals SET {FAST}")
+        assert status(copy, "totals", "scheduling_state") == "SUSPENDED"
+        copy.execute("ALTER DYNAMIC TABLE totals RESUME")
+        wait_until(lambda: far.multiset("TABLE copy") == copy.multiset(TOTALS))
+    near.execute(f"DROP DATABASE {near.name}_copy WITH (FORCE)")

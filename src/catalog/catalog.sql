@@ -1,8 +1,9 @@
 -- One row for each dynamic table. It mirrors the arguments of the table's guard trigger, which are
--- what a dump carries. C++ reads the properties; the other columns repeat some of them for views.
+-- what a dump carries. C++ reads the first three columns; the others repeat properties for views.
 CREATE TABLE dynamic_table_state.definitions (
     relid oid CONSTRAINT definitions_pkey PRIMARY KEY,
     properties text[] NOT NULL,
+    saved_in oid NOT NULL,      -- the database, which tells a copy from its template
     created_on timestamptz NOT NULL,
     query_text text NOT NULL,
     lag_kind text NOT NULL,     -- MANUAL, INTERVAL or DOWNSTREAM

@@ -12,6 +12,7 @@ namespace {
 
 constexpr AttrNumber relid_column = 1;
 constexpr AttrNumber properties_column = 2;
+constexpr AttrNumber saved_in_column = 3;
 
 // Visits the table's row, or with InvalidOid all rows in order. It goes without SQL, so that the
 // utility hook can ask without taking the transaction's first snapshot.
@@ -43,15 +44,15 @@ void write_catalog_row(const Definition &definition, const Properties &propertie
         "WITH old AS (DELETE FROM dynamic_table_state.definitions WHERE relid = $1 "
         "             RETURNING created_on) "
         "INSERT INTO dynamic_table_state.definitions "
-        "VALUES ($1, $2, (SELECT coalesce(min(created_on), clock_timestamp()) FROM old), $3, $4, "
-        "        justify_hours(nullif($5, 0) * interval '1 microsecond'), "
+        "VALUES ($1, $2, $13, (SELECT coalesce(min(created_on), clock_timestamp()) FROM old), "
+        "        $3, $4, justify_hours(nullif($5, 0) * interval '1 microsecond'), "
         "        $6, $7, $8, $9, $10, $11, jsonb_object($12))",
         {definition.relid, text_array(flatten(properties)), definition.text,
          lag_kind_name(options.lag_kind),
          options.lag_kind == LagKind::Interval ? options.lag_microseconds : 0,
          describe_lag(options), refresh_mode_name(options.refresh_mode), options.warehouse,
          options.scheduler_enabled, options.suspended, options.max_data_extension_days,
-         text_array(flatten(options.tags))});
+         text_array(flatten(options.tags)), MyDatabaseId});
 }
 
 } // namespace
@@ -67,14 +68,20 @@ bool is_dynamic_table(Oid relid)
 std::optional<Definition> find_definition(Oid relid)
 {
     Vector<Text> texts;
+    Oid saved_in = InvalidOid;
     if (relation_exists(relid))
         scan_definitions(relid, [&](HeapTuple tuple, TupleDesc desc) {
             bool is_null = false;
             texts = array_texts(heap_getattr(tuple, properties_column, desc, &is_null));
+            saved_in = DatumGetObjectId(heap_getattr(tuple, saved_in_column, desc, &is_null));
         });
     if (texts.empty())
         return std::nullopt;
-    return from_properties(relid, pair_up(texts));
+    Definition definition = from_properties(relid, pair_up(texts));
+    // The database's template may still be writing to the remote table.
+    if (definition.options.remote_table && saved_in != MyDatabaseId)
+        definition.options.suspended = true;
+    return definition;
 }
 
 Definition load_definition(Oid relid)
