@@ -230,12 +230,15 @@ def test_the_extension_can_be_dropped_under_a_running_task(db):
                                 " AND backend_type = 'dynamic_table worker'", db.name))
 
 
-def test_execute_waits_over_the_extended_protocol_and_can_be_cancelled(cluster, db):
-    db.execute(f"CREATE TASK t AS {GATE}; SELECT pg_advisory_lock(1)")
+@pytest.mark.parametrize("statement", ["SELECT dynamic_table.execute(%s)", "CALL commit_after(%s)"])
+def test_execute_waits_over_the_extended_protocol_and_can_be_cancelled(cluster, db, statement):
+    db.execute(f"""CREATE TASK t AS {GATE}; SELECT pg_advisory_lock(1);
+                   CREATE PROCEDURE commit_after(text) LANGUAGE plpgsql
+                       AS 'BEGIN PERFORM dynamic_table.execute($1); COMMIT; END'""")
     with psycopg.connect(host=cluster.host, dbname=db.name, user="postgres",
                          autocommit=True) as client, ThreadPoolExecutor(1) as pool:
         def execute():
-            client.execute("SELECT dynamic_table.execute(%s)", ["EXECUTE TASK t"], prepare=True)
+            client.execute(statement, ["EXECUTE TASK t"], prepare=True)
         waiting = pool.submit(execute)
         wait_at_gate(db)
         db.execute("SELECT pg_cancel_backend(%s)", client.info.backend_pid)

@@ -11,7 +11,8 @@ namespace {
 Vector<int64> awaited_runs; // in TopMemoryContext
 
 // The server resets MessageContext just before it tells the client that it is ready, and that is
-// the only callback there is between a statement's commit and the next statement.
+// the only callback there is between a statement's commit and the next statement. It unlinks the
+// callback before the call, so an error there is reported once, like that of a commit.
 MemoryContextCallback after_message;
 bool is_after_message_set;
 
@@ -51,6 +52,9 @@ void warn_of_failures(int64 graph_run)
 void await_runs(void *)
 {
     is_after_message_set = false;
+    // A procedure has committed on its way, and the client's Sync is yet to come.
+    if (IsTransactionState() && !IsTransactionBlock())
+        return;
     const Vector<int64> runs = awaited_runs;
     awaited_runs.clear();
     if (IsTransactionOrTransactionBlock())
