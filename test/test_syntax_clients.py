@@ -2,6 +2,7 @@
 import subprocess
 
 import psycopg
+import psycopg2
 import pytest
 from support.outcome import error_of
 
@@ -190,6 +191,12 @@ def test_a_statement_means_the_same_however_it_is_typed(db, script):
                                   "ALTER DYNAMIC TABLE t SET~TARGET_LAG = '1 hour'"])
 def test_a_pasted_no_break_space_is_named(db, text):
     assert "no-break space" in psql(db, text.replace("~", "\N{NO-BREAK SPACE}")).stderr.decode()
+
+
+@pytest.mark.parametrize("option", ["TARGET_LAG = ‘1 minute’", "COMMENT = “Totals”"])
+def test_pasted_curly_quotes_are_named(db, option):
+    with pytest.raises(psycopg2.errors.SyntaxError, match="curly quotes"):
+        db.execute(f"CREATE DYNAMIC TABLE t {option} AS SELECT 1")
 
 
 @pytest.mark.parametrize("typed, shown", [("1 Minute", "1 minute"), ("60 MINUTE", "1 hour"),

@@ -25,6 +25,14 @@ Text list_alternatives(Vector<Text> choices)
     return choices.empty() ? last : format("{} or {}", join(choices), last);
 }
 
+// Word processors put these in, and to the scanner they are letters.
+bool starts_with_curly_quote(const Token &token)
+{
+    const std::string_view word = token.value;
+    return token.kind == TokenKind::word && GetDatabaseEncoding() == PG_UTF8 &&
+           (word.starts_with("\u2018") || word.starts_with("\u2019") || word.starts_with("\u201C"));
+}
+
 } // namespace
 
 Cursor::Cursor(Extent extent) : source_(extent.source)
@@ -192,6 +200,9 @@ Text Cursor::value()
         return advance().value;
     if (!peek().is_label() || at("as"))
         fail("a value");
+    if (starts_with_curly_quote(peek()))
+        fail_at(location(), "a value cannot be in curly quotes",
+                "Use straight ones, as in 'text'.");
     Vector<Text> parts = {label().text};
     while (at(".")) {
         advance();
