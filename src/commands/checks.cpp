@@ -5,6 +5,7 @@
 #include "catalog/graph.h"
 #include "catalog/properties.h"
 #include "pg/compat_commands.h"
+#include "pg/relation.h"
 #include "refresh/pipeline.h"
 #include "syntax/parse.h"
 
@@ -95,16 +96,11 @@ void check_cluster_keys(const Definition &definition)
     if (definition.options.cluster_by.length() > INDEX_MAX_KEYS)
         ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
                 errmsg("cannot cluster by more than %d expressions", INDEX_MAX_KEYS));
-    Relation table = table_open(definition.relid, AccessShareLock);
-    ParseState *pstate = make_parsestate(nullptr);
-    addNSItemToQuery(
-        pstate, addRangeTableEntryForRelation(pstate, table, AccessShareLock, nullptr, false, true),
-        false, true, true);
+    ParseState *pstate = parse_state_over(definition.relid);
     with_definition(definition, [&] {
         for (Text key : definition.options.cluster_by)
             check_cluster_key(pstate, key);
     });
-    table_close(table, NoLock);
 }
 
 } // namespace dt

@@ -3,7 +3,6 @@
 #include "catalog/definition.h"
 #include "catalog/grants.h"
 #include "catalog/graph.h"
-#include "pg/extension.h"
 #include "refresh/pipeline.h"
 #include "refresh/run.h"
 
@@ -117,11 +116,6 @@ Oid dynamic_table_named(const RangeVar *name)
 {
     const Oid relid = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
     return is_dynamic_table(relid) ? relid : InvalidOid;
-}
-
-bool has_extension()
-{
-    return OidIsValid(get_extension_oid(extension_name, true));
 }
 
 void require_extension()

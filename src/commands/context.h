@@ -1,8 +1,8 @@
 // What the extension's commands share.
 #pragma once
 
+#include "pg/extension.h"
 #include "pg/list.h"
-#include "pg/text.h"
 
 namespace dt {
 
@@ -28,8 +28,7 @@ void lock_nothing(Oid relid);
 void lock_for_change(Oid relid);    // keeps away refreshes and other changes, but no reader
 void lock_for_reshaping(Oid relid); // the same, and the refreshes of all upstream and downstream
 void lock_exclusively(Oid relid);
-void lock_after_refreshes(
-    Oid relid); // exclusively, but lets readers in while it waits for a refresh
+void lock_after_refreshes(Oid relid); // exclusively, but lets readers in while a refresh ends
 
 // Keeps away the refreshes of the tables and of all that is downstream. A run takes these locks in
 // the same order, so a statement that starts with them does not deadlock with one.
@@ -42,8 +41,6 @@ void lock_together(const Vector<Oid> &relations);
 // The relation of that name if it is a dynamic table, else InvalidOid. It takes no lock.
 Oid dynamic_table_named(const RangeVar *name);
 
-// Whether the extension is installed in this database.
-bool has_extension();
 void require_extension();
 
 // Refuses a statement that writes, where writes are not allowed.

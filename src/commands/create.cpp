@@ -2,15 +2,13 @@
 
 #include "catalog/analysis.h"
 #include "catalog/query.h"
-#include "commands/checks.h"
 #include "commands/partitioned.h"
 #include "commands/redefine.h"
-#include "commands/refresh.h"
-#include "commands/reshape.h"
 #include "commands/utility.h"
 #include "external/delivery.h"
 #include "external/remote_table.h"
 #include "pg/compat_commands.h"
+#include "refresh/run.h"
 #include "scheduler/status.h"
 #include "syntax/lexer.h"
 

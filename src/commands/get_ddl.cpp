@@ -72,12 +72,8 @@ Vector<Text> with_list(const Definition &definition)
             assignment("auto_refresh_partition_active_time", describe_duration(*time)));
     Vector<Setting> settings = definition.settings;
     settings.extract(goes_without_saying);
-    for (const auto &[name, value] : settings + options.refresh_settings) {
-        Text option = format("refresh_guc_{}", name);
-        entries.push_back(assignment(
-            downcase_identifier(option, static_cast<int>(std::strlen(option)), false, false),
-            value));
-    }
+    for (const auto &[name, value] : settings + options.refresh_settings)
+        entries.push_back(assignment(format("refresh_guc_{}", lower_case(name)), value));
     return entries;
 }
 

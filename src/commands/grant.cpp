@@ -5,7 +5,6 @@
 #include "commands/context.h"
 #include "commands/foreign_object.h"
 #include "commands/options.h"
-#include "pg/relation.h"
 
 namespace dt {
 namespace {

@@ -74,7 +74,7 @@ struct OptionValue {
         if (is(local_warehouse))
             return local_warehouse;
         // Snowflake's users write 'COMPUTE_WH' for the warehouse that they made without quotes.
-        Text folded = downcase_identifier(text, static_cast<int>(std::strlen(text)), false, false);
+        Text folded = lower_case(text);
         return !find_warehouse(text) && find_warehouse(folded) ? folded : text;
     }
 };

@@ -1,6 +1,5 @@
 #include "commands/rename.h"
 
-#include "catalog/analysis.h"
 #include "catalog/graph.h"
 #include "catalog/query.h"
 #include "catalog/versions.h"

@@ -1,7 +1,6 @@
 #include "commands/unfilled.h"
 
 #include "catalog/definition.h"
-#include "pg/compat_frozen.h"
 #include "pg/list.h"
 #include "syntax/lexer.h"
 

@@ -93,12 +93,7 @@ Condition complement_of_comparison(const OpExpr *comparison)
 
 Condition parse_condition(Oid relid, Text text)
 {
-    Relation table = table_open(relid, AccessShareLock);
-    ParseState *pstate = make_parsestate(nullptr);
-    addNSItemToQuery(
-        pstate, addRangeTableEntryForRelation(pstate, table, AccessShareLock, nullptr, false, true),
-        false, true, true);
-    table_close(table, NoLock);
+    ParseState *pstate = parse_state_over(relid);
     Condition condition =
         transformWhereClause(pstate, syntax::parse_expression(text), EXPR_KIND_WHERE, "WHERE");
     assign_expr_collations(pstate, condition);

@@ -3,7 +3,6 @@
 #include "capture/alteration.h"
 #include "catalog/guard.h"
 #include "commands/utility.h"
-#include "pg/compat_frozen.h"
 #include "pg/relation.h"
 #include "pg/spi.h"
 

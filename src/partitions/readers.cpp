@@ -5,7 +5,6 @@
 #include "partitions/readers.h"
 
 #include "catalog/definition.h"
-#include "pg/compat_frozen.h"
 #include "pg/tree.h"
 
 namespace dt::partitions {

@@ -43,6 +43,12 @@ inline bool is_schedulable(Form_pg_database database)
            database->datconnlimit != half_dropped;
 }
 
+inline bool is_my_database_schedulable()
+{
+    HeapTuple tuple = SearchSysCacheCopy1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+    return tuple && is_schedulable(reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple)));
+}
+
 inline bool owns_database(Oid database)
 {
 #if PG_VERSION_NUM >= 160000

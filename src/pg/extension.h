@@ -9,6 +9,12 @@ inline constexpr Text extension_name = "dynamic_table";
 inline constexpr Text public_schema = "dynamic_table";
 inline constexpr Text state_schema = "dynamic_table_state";
 
+// Whether the extension is installed in this database.
+inline bool has_extension()
+{
+    return OidIsValid(get_extension_oid(extension_name, true));
+}
+
 // A table or index in the state schema, or InvalidOid. It takes no lock.
 inline Oid find_state_relation(Text name)
 {

@@ -58,6 +58,18 @@ inline Vector<Text> quoted_column_names(Oid relid)
     });
 }
 
+// For analysing expressions over the table's columns. It stays locked in AccessShareLock.
+inline ParseState *parse_state_over(Oid relid)
+{
+    Relation table = table_open(relid, AccessShareLock);
+    ParseState *pstate = make_parsestate(nullptr);
+    addNSItemToQuery(
+        pstate, addRangeTableEntryForRelation(pstate, table, AccessShareLock, nullptr, false, true),
+        false, true, true);
+    table_close(table, NoLock);
+    return pstate;
+}
+
 // Runs steps of ALTER TABLE that rewrite nothing, unseen by event triggers.
 inline void alter_table_quietly(Oid relid, List *steps)
 {

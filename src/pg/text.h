@@ -18,6 +18,12 @@ inline bool same_option(Text left, Text right)
     return left && right ? same_text(left, right) : left == right;
 }
 
+// As an unquoted name is folded.
+inline Text lower_case(Text text)
+{
+    return downcase_identifier(text, static_cast<int>(std::strlen(text)), false, false);
+}
+
 class StringBuilder {
 public:
     StringBuilder() { initStringInfo(&buffer_); }

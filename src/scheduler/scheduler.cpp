@@ -1,7 +1,6 @@
 // One database's scheduler: it keeps a Schedule up to date, and acts on what decide() says.
 #include "capture/maintenance.h"
 #include "pg/extension.h"
-#include "pg/scope.h"
 #include "pg/spi.h"
 #include "refresh/checks.h"
 #include "refresh/failure_queue.h"
@@ -24,11 +23,6 @@ constexpr int64 upkeep_interval = 2 * USECS_PER_SEC;
 constexpr int64 pause_after_trouble = USECS_PER_SEC;
 constexpr int64 least_turn = 2 * USECS_PER_SEC;     // while other databases wait for a scheduler
 constexpr int64 repeat_interval = USECS_PER_MINUTE; // of the same complaint
-
-bool is_installed()
-{
-    return OidIsValid(get_extension_oid(extension_name, true));
-}
 
 // A prepared transaction may yet create a dynamic table, and tells no one when it commits.
 bool has_prepared_transactions()
@@ -123,7 +117,7 @@ private:
     void reload_state()
     {
         try_briefly("load the state of tables", [&] {
-            if (is_installed())
+            if (has_extension())
                 load_state(schedule_);
         });
     }
@@ -224,12 +218,12 @@ private:
         try_briefly("trim the history", [&] {
             const TimestampTz before =
                 GetCurrentTimestamp() - history_retention_seconds * USECS_PER_SEC;
-            const bool has_tasks = is_installed() && has_task_work();
+            const bool has_tasks = has_extension() && has_task_work();
             more_to_trim = has_tasks && trim_runs(before);
             if (schedule_.tables.empty())
                 has_work = must_reload_ || has_tasks || has_capture() ||
                            has_prepared_transactions() || watch_.is_outdated();
-            else if (is_installed())
+            else if (has_extension())
                 more_to_trim |= trim_history(before);
         });
         if (!has_work)

@@ -1,7 +1,4 @@
 // What statements tell the scheduler. Each call takes effect when its transaction commits.
-//
-// The run-time columns of the view "tables" come from dynamic_table_state.table_status(), in
-// status.sql. A run calls set_filled() itself.
 #pragma once
 
 #include "pg/text.h"

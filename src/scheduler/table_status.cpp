@@ -11,16 +11,6 @@
 namespace dt {
 namespace {
 
-bool is_template_database()
-{
-    HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
-    if (!tuple)
-        elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
-    const bool is_template = !is_schedulable(reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple)));
-    ReleaseSysCache(tuple);
-    return is_template;
-}
-
 struct SchedulerStatus {
     bool is_preloaded = false;
     bool has_launcher = false;
@@ -53,7 +43,7 @@ struct SchedulerStatus {
             return "the server is a standby";
         if (!scheduler_is_on)
             return "dynamic_table.scheduler is off";
-        if (is_template_database())
+        if (!is_my_database_schedulable())
             return "the database is a template";
         if (pid == 0 && !has_launcher)
             return "the launcher is not running; max_worker_processes may be too low";

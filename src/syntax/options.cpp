@@ -35,11 +35,6 @@ std::span<const Text> assignable_options(ObjectKind kind)
     pg_unreachable();
 }
 
-Text lower_case(Text text)
-{
-    return downcase_identifier(text, static_cast<int>(std::strlen(text)), false, false);
-}
-
 Option take_assignable_name(Cursor &cursor, ObjectKind kind)
 {
     if (!cursor.peek().is_name())

@@ -1,10 +1,10 @@
 #include "tasks/analysis.h"
 
 #include "commands/foreign_object.h"
-#include "pg/compat_sources.h"
 #include "pg/compat_tasks.h"
 #include "pg/extension.h"
 #include "pg/relation.h"
+#include "pg/tree.h"
 #include "syntax/parse.h"
 
 namespace dt {

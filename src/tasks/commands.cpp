@@ -133,15 +133,6 @@ struct Alteration {
     }
 };
 
-void check_has_scheduler()
-{
-    HeapTuple database = SearchSysCacheCopy1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
-    if (!database || !is_schedulable(as<FormData_pg_database>(GETSTRUCT(database))))
-        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-                errmsg("cannot run a task in a template database, or in one that takes no "
-                       "connections"));
-}
-
 } // namespace
 
 void create_task(const syntax::CreateTask &command, Text source)
@@ -186,7 +177,10 @@ void alter_task(const syntax::AlterTask &command, Text source)
 void execute_task(const syntax::ExecuteTask &command, const CommandContext &context)
 {
     const Oid task = find_task(command.name, Standing::Operator, AccessShareLock);
-    check_has_scheduler();
+    if (!is_my_database_schedulable())
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("cannot run a task in a template database, or in one that takes no "
+                       "connections"));
     const int64 id = queue_run(task, RunCause::Manual, GetCurrentTimestamp());
     schedule_changed();
     // A task that waited for another might hold the worker which that one needs.
