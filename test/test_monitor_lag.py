@@ -107,3 +107,12 @@ def test_advice_on_cost(db):
                   WHERE relid = 'productive'::regclass""")
     assert advice(db, "COSTLY") == {
         "public.costly": "200 refreshes took 20 min in all, and changed 200 rows."}
+
+
+def test_the_report_spreads_a_long_refresh_over_its_time(db):
+    db.create("slow", "TABLE source", "")
+    invent_history(db, "slow", [(200, 60, "FULL")])
+    db.execute("UPDATE dynamic_table_state.history SET start_time = end_time - interval '2 hours'")
+    page = db.value("SELECT dynamic_table.report()")
+    assert "peak 24 min in 24 min" in page
+    assert ">2 h</td>" in page

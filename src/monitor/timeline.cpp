@@ -15,7 +15,8 @@ Timeline load_timeline(const Vector<Oid> &relids)
     const int slices = std::tuple_size_v<Series>;
     const double slice_seconds = static_cast<double>(end - timeline.start) / USECS_PER_SEC / slices;
 
-    // A span's lag in a slice is greatest where the first of the two ends.
+    // A span's lag in a slice is greatest where the first of the two ends. A refresh's cost is
+    // shared among the slices that it ran in.
     const Vector<ResultRow> rows = user_query(
         R"(SELECT relid, slice, max(lag), sum(cost)
            FROM (SELECT relid, slice, 0,
@@ -27,11 +28,14 @@ Timeline load_timeline(const Vector<Oid> &relids)
                       generate_series(greatest(floor(first), 0)::int,
                                       least(floor(last), $3 - 1)::int) slice
                  UNION ALL
-                 SELECT relid,
-                        least(floor(date_part('epoch', refresh_end_time - $1) / $2), $3 - 1)::int,
-                        date_part('epoch', refresh_end_time - refresh_start_time), 0
-                 FROM dynamic_table.refresh_history
-                 WHERE refresh_end_time >= $1) parts (relid, slice, cost, lag)
+                 SELECT relid, slice, $2 * (least(last, slice + 1) - greatest(first, slice)), 0
+                 FROM (SELECT relid, date_part('epoch', refresh_start_time - $1) / $2,
+                              date_part('epoch', refresh_end_time - $1) / $2
+                       FROM dynamic_table.refresh_history
+                       WHERE refresh_end_time >= $1) runs (relid, first, last),
+                      generate_series(greatest(floor(first), 0)::int,
+                                      least(floor(last), $3 - 1)::int) slice
+                ) parts (relid, slice, cost, lag)
            GROUP BY relid, slice ORDER BY relid)",
         {Argument::timestamp(timeline.start), slice_seconds, slices});
     int place = -1;
