@@ -13,6 +13,7 @@
 #include "commands/stock_forms.h"
 #include "pg/extension.h"
 #include "refresh/table.h"
+#include "scheduler/database_ddl.h"
 #include "streams/source_ddl.h"
 
 namespace dt {
@@ -20,9 +21,10 @@ namespace {
 
 // From the outermost to the innermost.
 constexpr UtilityHandler handlers[] = {
-    run_carried_statement, run_stock_forms,       restore_from_dump, protect_results,
-    spare_helper_tables,   follow_partitions,     follow_drops,      follow_renames,
-    follow_roles,          follow_stream_sources, follow_sources,    follow_foreign_objects,
+    run_carried_statement,  run_stock_forms,       restore_from_dump, protect_results,
+    spare_helper_tables,    follow_partitions,     follow_drops,      follow_renames,
+    follow_roles,           follow_stream_sources, follow_sources,    follow_foreign_objects,
+    clear_claimed_database,
 };
 
 bool preloaded = false;

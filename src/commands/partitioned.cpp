@@ -4,6 +4,7 @@
 #include "catalog/grants.h"
 #include "commands/context.h"
 #include "commands/parts.h"
+#include "frozen/expression.h"
 #include "partitions/partitions.h"
 #include "pg/relation.h"
 
@@ -88,7 +89,7 @@ void check_partitioning(const Definition &definition)
         return;
     const Oid type =
         column ? getBaseType(get_atttype(relid, get_attnum(relid, column))) : InvalidOid;
-    if (type != DATEOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID)
+    if (!frozen::is_time(type))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("option \"auto_refresh_partition_active_time\" needs partitions by time"),
                 errhint("Use PARTITION BY LIST with a date or timestamp column."));

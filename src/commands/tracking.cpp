@@ -5,7 +5,7 @@
 #include "pg/relation.h"
 #include "refresh/pipeline.h"
 #include "refresh/table.h"
-#include "scheduler/processes.h"
+#include "scheduler/background.h"
 #include "scheduler/status.h"
 
 namespace dt {

@@ -1,6 +1,7 @@
 #include "commands/warehouse.h"
 
 #include "catalog/definition.h"
+#include "commands/foreign_object.h"
 #include "pg/spi.h"
 #include "refresh/warehouse.h"
 #include "scheduler/status.h"
@@ -14,10 +15,6 @@ constexpr Text admin_role = "dynamic_table_admin";
 // Runs body with the rights that foreign servers need, if the user may manage warehouses.
 void as_manager(Text name, Callback<void()> body)
 {
-    if (!OidIsValid(get_foreign_data_wrapper_oid(warehouse_wrapper, true)))
-        ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-                errmsg("extension \"dynamic_table\" is not installed in this database"),
-                errhint("Run CREATE EXTENSION dynamic_table."));
     const Oid admin = get_role_oid(admin_role, true);
     if (!superuser() && !(OidIsValid(admin) && has_privs_of_role(GetUserId(), admin)))
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -55,7 +52,7 @@ void check_name_is_free(Text name)
                 errhint("A warehouse cannot have the name of a foreign server."));
 }
 
-void apply_option(Warehouse &warehouse, const syntax::Option &option, ParseState *pstate)
+void apply_option(Warehouse &warehouse, const syntax::Option &option, Text source)
 {
     for (Text ignored : {"auto_suspend", "auto_resume", "initially_suspended"})
         if (same_text(option.name, ignored)) {
@@ -63,14 +60,10 @@ void apply_option(Warehouse &warehouse, const syntax::Option &option, ParseState
                     errdetail("An idle warehouse costs nothing."));
             return;
         }
-    if (same_text(option.name, "comment")) {
-        CreateComments(warehouse.oid, ForeignServerRelationId, 0, option.value);
-        CommandCounterIncrement();
-    } else if (Text hint = set_warehouse_option(warehouse, option.name, option.value)) {
+    if (Text hint = set_warehouse_option(warehouse, option.name, option.value))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("invalid warehouse option \"%s\"", option.name), errhint("%s", hint),
-                parser_errposition(pstate, option.location));
-    }
+                syntax::error_position(source, option.location));
 }
 
 void save_warehouse(const Warehouse &warehouse)
@@ -87,16 +80,11 @@ void save_warehouse(const Warehouse &warehouse)
 
 void set_options(Warehouse warehouse, const syntax::Options &options, Text source)
 {
-    ParseState *pstate = make_parsestate(nullptr);
-    pstate->p_sourcetext = source;
-    Vector<std::string_view> seen;
-    for (const syntax::Option &option : options) {
-        if (seen.contains(option.name))
-            errorConflictingDefElem(makeDefElem(pstrdup(option.name), nullptr, option.location),
-                                    pstate);
-        seen.push_back(option.name);
-        apply_option(warehouse, option, pstate);
-    }
+    const auto apply = [&](const OptionValue &value) {
+        apply_option(warehouse, value.option, source);
+    };
+    if (const std::optional<Text> comment = read_options(options, source, apply))
+        CreateComments(warehouse.oid, ForeignServerRelationId, 0, *comment);
     save_warehouse(warehouse);
 }
 

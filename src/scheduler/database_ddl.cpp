@@ -1,13 +1,10 @@
 #include "scheduler/database_ddl.h"
 
 #include "pg/compat_scheduler.h"
-#include "pg/list.h"
 #include "scheduler/processes.h"
 
 namespace dt {
 namespace {
-
-ProcessUtility_hook_type previous_hook;
 
 // The database that the statement will lock, and in which mode.
 struct Claim {
@@ -62,23 +59,13 @@ void clear_database(const Claim &claim)
     }
 }
 
-void process_utility(PlannedStmt *statement, Text source, bool read_only_tree,
-                     ProcessUtilityContext context, ParamListInfo parameters,
-                     QueryEnvironment *environment, DestReceiver *destination,
-                     QueryCompletion *completion)
-{
-    if (const Claim claim = claim_of(statement->utilityStmt); claim.database && !XactReadOnly)
-        clear_database(claim);
-    (previous_hook ? previous_hook : standard_ProcessUtility)(statement, source, read_only_tree,
-                                                              context, parameters, environment,
-                                                              destination, completion);
-}
-
 } // namespace
 
-void init_database_hook()
+void clear_claimed_database(const Utility &utility, Proceed proceed)
 {
-    previous_hook = std::exchange(ProcessUtility_hook, process_utility);
+    if (const Claim claim = claim_of(utility.planned->utilityStmt); claim.database && !XactReadOnly)
+        clear_database(claim);
+    proceed(utility);
 }
 
 } // namespace dt

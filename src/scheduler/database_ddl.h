@@ -2,8 +2,10 @@
 // a move to another tablespace, and CREATE DATABASE with it as the template.
 #pragma once
 
+#include "commands/utility.h"
+
 namespace dt {
 
-void init_database_hook();
+void clear_claimed_database(const Utility &utility, Proceed proceed);
 
 } // namespace dt

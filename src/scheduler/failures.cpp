@@ -3,8 +3,9 @@
 #include "catalog/graph.h"
 #include "pg/spi.h"
 #include "refresh/run_steps.h"
+#include "scheduler/background.h"
 #include "scheduler/events.h"
-#include "scheduler/processes.h"
+#include "scheduler/schedule.h"
 #include "scheduler/status.h"
 
 namespace dt {

@@ -1,10 +1,8 @@
 #include "scheduler/processes.h"
 
 #include "pg/compat_tasks.h"
-#include "pg/extension.h"
-#include "pg/scope.h"
 #include "pg/shared_memory.h"
-#include "scheduler/events.h"
+#include "scheduler/background.h"
 
 namespace dt {
 namespace {
@@ -59,19 +57,6 @@ void with_processes(Callback<void(Processes &)> body)
         with_lock(lock, LW_EXCLUSIVE, [&] { body(*processes); });
 }
 
-BackgroundWorker describe_process(Text type, Text function)
-{
-    BackgroundWorker worker = {};
-    copy_text(worker.bgw_name, type);
-    copy_text(worker.bgw_type, type);
-    copy_text(worker.bgw_library_name, extension_name);
-    copy_text(worker.bgw_function_name, function);
-    worker.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
-    worker.bgw_start_time = BgWorkerStart_RecoveryFinished;
-    worker.bgw_restart_time = BGW_NEVER_RESTART;
-    return worker;
-}
-
 std::variant<Child, StartFailure> start_child(ProcessKind kind, Oid database, int most_workers,
                                               const Job &job)
 {
@@ -119,29 +104,6 @@ bool forget_child(const Child &child)
     });
     pfree(child.handle);
     return started;
-}
-
-// The database's owner may have set others, which suit its sessions and not our transactions.
-void override_settings()
-{
-    static constexpr std::pair<Text, Text> settings[] = {
-        {"search_path", "pg_catalog, pg_temp"},
-        {"default_transaction_isolation", "read committed"},
-        {"default_transaction_read_only", "off"},
-        {"default_transaction_deferrable", "off"},
-        {"transaction_timeout", "0"},
-        {"exit_on_error", "off"},
-    };
-    for (const auto &[name, value] : settings)
-        if (GetConfigOption(name, true, false))
-            SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
-}
-
-void set_signal_handlers()
-{
-    pqsignal(SIGHUP, SignalHandlerForConfigReload);
-    pqsignal(SIGTERM, die);
-    BackgroundWorkerUnblockSignals();
 }
 
 Process &become_child(Datum argument)
@@ -196,54 +158,6 @@ void request_scheduler(Oid database, TimestampTz not_before)
         if (shared.launcher)
             SetLatch(shared.launcher);
     });
-}
-
-void wait_until(TimestampTz time)
-{
-    // Autovacuum learns of our dead rows from these.
-    pgstat_report_stat(false);
-    WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-              TimestampDifferenceMilliseconds(GetCurrentTimestamp(), time), PG_WAIT_EXTENSION);
-    ResetLatch(MyLatch);
-    QueryCancelPending = false;
-    CHECK_FOR_INTERRUPTS();
-    if (ConfigReloadPending) {
-        ConfigReloadPending = false;
-        ProcessConfigFile(PGC_SIGHUP);
-    }
-    // An idle process that fell behind on invalidations would hold up all others.
-    if (catchupInterruptPending)
-        ProcessCatchupInterrupt();
-}
-
-ErrorData *try_transaction(Callback<void()> body)
-{
-    MemoryContext context = CurrentMemoryContext;
-    ErrorData *error = catch_error([&] {
-        SetCurrentStatementStartTimestamp();
-        StartTransactionCommand();
-        PushActiveSnapshot(GetTransactionSnapshot());
-        MemoryContextSwitchTo(context);
-        body();
-        PopActiveSnapshot();
-        CommitTransactionCommand();
-    });
-    if (error) {
-        HOLD_INTERRUPTS();
-        AbortOutOfAnyTransaction();
-        RESUME_INTERRUPTS();
-    }
-    MemoryContextSwitchTo(context);
-    return error;
-}
-
-bool try_briefly(Text activity, Callback<void()> body)
-{
-    static constexpr Setting brief_lock_wait[] = {{"lock_timeout", "100ms"}};
-    const ErrorData *error = try_transaction([&] { with_settings(brief_lock_wait, body); });
-    if (error && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
-        log_error(activity, error);
-    return !error;
 }
 
 void init_processes()

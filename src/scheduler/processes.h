@@ -98,20 +98,6 @@ Process &become_child(Datum argument);
 // Wakes the database's scheduler, and has one started if there is none. It can't fail.
 void request_scheduler(Oid database, TimestampTz not_before = DT_NOBEGIN);
 
-// Sleeps until the latch is set or the time has come, and handles signals. A cancel is ignored.
-void wait_until(TimestampTz time);
-
-// Runs body in a transaction of its own, with a snapshot, in the caller's memory context. If it
-// fails, aborts the transaction and returns the error.
-ErrorData *try_transaction(Callback<void()> body);
-
-// The same for a scheduler, which must not wait long for anyone. Returns whether it succeeded.
-bool try_briefly(Text activity, Callback<void()> body);
-
-BackgroundWorker describe_process(Text type, Text function);
-void set_signal_handlers();
-void override_settings();
-
 // Asks for shared memory.
 void init_processes();
 

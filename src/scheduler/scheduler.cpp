@@ -4,6 +4,7 @@
 #include "pg/spi.h"
 #include "refresh/checks.h"
 #include "refresh/failure_queue.h"
+#include "scheduler/background.h"
 #include "scheduler/events.h"
 #include "scheduler/failures.h"
 #include "scheduler/lateness.h"

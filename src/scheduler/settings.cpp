@@ -4,7 +4,6 @@
 #include "refresh/checks.h"
 #include "refresh/failure_queue.h"
 #include "refresh/progress.h"
-#include "scheduler/database_ddl.h"
 #include "scheduler/launcher.h"
 #include "scheduler/processes.h"
 
@@ -30,7 +29,6 @@ void init_scheduler()
     init_failure_queue();
     init_checks();
     init_processes();
-    init_database_hook();
     register_launcher();
 }
 

@@ -2,6 +2,7 @@
 
 #include "refresh/checks.h"
 #include "refresh/run_steps.h"
+#include "scheduler/background.h"
 #include "scheduler/events.h"
 #include "scheduler/failures.h"
 #include "scheduler/mark.h"

@@ -1,7 +1,8 @@
 #include "tasks/dispatcher.h"
 
-#include "commands/context.h"
+#include "pg/extension.h"
 #include "pg/relation.h"
+#include "scheduler/background.h"
 #include "scheduler/events.h"
 #include "scheduler/settings.h"
 
