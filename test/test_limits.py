@@ -12,7 +12,7 @@ def db(quick_db):
 
 @pytest.mark.parametrize("kind, below, past, reason", [
     ("nesting", 60, 70, "nested more than 64 deep"),
-    ("joins", 16, 129, "joins more than 128 relations"),
+    ("joins", 64, 129, "joins more than 128 relations"),
     ("branches", 300, 800, "more than 4000 stages"),
 ])
 def test_query_limits(db, kind, below, past, reason):

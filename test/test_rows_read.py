@@ -47,25 +47,33 @@ def db(cluster):
         yield database
 
 
+@pytest.fixture(autouse=True)
+def drop_result(db):
+    yield
+    db.execute("ROLLBACK")
+    db.execute("DROP TABLE IF EXISTS result")
+
+
+def rows_read_in(db, query, mode):
+    """What the next refresh of the table "result" reads of each relation."""
+    db.execute("BEGIN")
+    before = dict(db.rows(ROWS_READ))
+    db.assert_action("result", mode)
+    read = {name: count - before.get(name, 0) for name, count in db.rows(ROWS_READ)}
+    db.execute("COMMIT")
+    db.assert_matches("result", query)
+    return {name: count for name, count in read.items() if count}
+
+
 def rows_read_by_refresh(db, query, mode, more_changes=None):
-    """Makes ten changes under a new table, and gives what its refresh read of each relation."""
+    """The same for a new table, after ten changes."""
     db.create("result", query, f"REFRESH_MODE = {mode}")
-    try:
-        number = next(rounds)
-        db.execute("CALL change(%s, 10)", number)
-        db.execute("UPDATE customers SET country = 'moved' WHERE customer_id = %s", number)
-        if more_changes:
-            db.execute(more_changes)
-        db.execute("BEGIN")
-        before = dict(db.rows(ROWS_READ))
-        db.assert_action("result", mode)
-        read = {name: count - before.get(name, 0) for name, count in db.rows(ROWS_READ)}
-        db.execute("COMMIT")
-        db.assert_matches("result", query)
-        return {name: count for name, count in read.items() if count}
-    finally:
-        db.execute("ROLLBACK")
-        db.execute("DROP TABLE result")
+    number = next(rounds)
+    db.execute("CALL change(%s, 10)", number)
+    db.execute("UPDATE customers SET country = 'moved' WHERE customer_id = %s", number)
+    if more_changes:
+        db.execute(more_changes)
+    return rows_read_in(db, query, mode)
 
 
 @pytest.mark.parametrize("name", QUERIES)
@@ -89,4 +97,18 @@ def test_keys_with_many_patterns_of_nulls_are_still_looked_up(db):
         ANALYZE profiles""")
     read = rows_read_by_refresh(db, query, "INCREMENTAL",
                                 "UPDATE profiles SET flag0 = 2 WHERE customer_id <= 64")
+    assert sum(read.values()) < LIMIT, read
+
+
+@pytest.mark.parametrize("copies", [8, 40])
+def test_a_large_join_is_driven_by_its_change(db, copies):
+    joins = "".join(f" JOIN orders o{i} ON o{i}.order_id = o{i - 1}.order_id + 1"
+                    for i in range(1, copies))
+    query = f"""SELECT o0.order_id, o{copies - 1}.amount, c.country
+                FROM orders o0 {joins} JOIN customers c ON c.customer_id = o0.customer_id
+                WHERE o0.order_id <= 5000"""
+    db.create("result", query)
+    db.execute("UPDATE customers SET country = 'far' "
+               "WHERE customer_id = (SELECT customer_id FROM orders WHERE order_id = %s)", copies)
+    read = rows_read_in(db, query, "INCREMENTAL")
     assert sum(read.values()) < LIMIT, read

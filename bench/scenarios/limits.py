@@ -5,7 +5,7 @@ from support.sizes import QUERIES, SETUP
 
 from ..measure import Options, Stopwatch, print_table
 
-SIZES = {"nesting": [15, 30, 60], "joins": [8, 16, 32, 64], "branches": [150, 300, 600],
+SIZES = {"nesting": [15, 30, 60], "joins": [16, 32, 64, 128], "branches": [150, 300, 600],
          "pipeline": [50, 100, 200]}
 
 

@@ -1,5 +1,6 @@
 #include "maintain/statement.h"
 
+#include "maintain/join_order.h"
 #include "pg/compat_rows.h"
 
 namespace dt::maintain {
@@ -11,10 +12,10 @@ constexpr Text statement_text = "refresh of a dynamic table";
 // they would scan a table to spare a few thousand probes. All joins are planned together, so that
 // the change can drive them.
 constexpr Setting for_changes[] = {
-    {"random_page_cost", "0.5"},   {"seq_page_cost", "1"},
-    {"cpu_tuple_cost", "0.03"},    {"jit", "off"},
-    {"from_collapse_limit", "32"}, {"join_collapse_limit", "32"},
-    {"enable_indexscan", "on"},    {"enable_nestloop", "on"},
+    {"random_page_cost", "0.5"},    {"seq_page_cost", "1"},
+    {"cpu_tuple_cost", "0.03"},     {"jit", "off"},
+    {"from_collapse_limit", "256"}, {"join_collapse_limit", "256"},
+    {"enable_indexscan", "on"},     {"enable_nestloop", "on"},
     {"enable_hashjoin", "on"},
 };
 
@@ -63,8 +64,11 @@ PreparedStatement prepare(Callback<Query *()> write)
     PreparedStatement statement = {.context = make_context("dynamic_table statement")};
     in_scratch_context([&] {
         with_settings(for_changes, [&] {
-            const PlannedStmt *planned = pg_plan_query(write(), statement_text, 0, nullptr);
-            statement.planned = in_context(statement.context, [&] { return copy_node(planned); });
+            with_outward_joins([&] {
+                const PlannedStmt *planned = pg_plan_query(write(), statement_text, 0, nullptr);
+                statement.planned =
+                    in_context(statement.context, [&] { return copy_node(planned); });
+            });
         });
     });
     statement.planning_time = GetCurrentTimestamp() - start;
