@@ -93,9 +93,24 @@ ChangeSorter::ChangeSorter(const RowType &type, const Places &keys)
 
 void ChangeSorter::add(Row row, int64 weight, const ItemPointerData *location)
 {
+    if (sorts_at_once_)
+        return add_to_sort(row, type_.hash(row), weight, location);
     rows_.add(row, type_.hash(row), weight, location);
+    added_++;
     if (rows_.bytes() > std::min(work_mem * size_t{1024}, MaxAllocSize))
         spill();
+}
+
+void ChangeSorter::add_to_sort(Row row, uint64 hash, int64 weight, const ItemPointerData *location)
+{
+    ExecClearTuple(slot_);
+    Row tagged = {slot_->tts_values, slot_->tts_isnull};
+    tagged.set(Hash, {UInt64GetDatum(hash), false});
+    tagged.set(Weight, {Int64GetDatum(weight), false});
+    tagged.set(Location, {pack(location), false});
+    std::copy_n(row.values, type_.length(), tagged.values + FirstField);
+    std::copy_n(row.nulls, type_.length(), tagged.nulls + FirstField);
+    tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(slot_));
 }
 
 void ChangeSorter::spill()
@@ -105,19 +120,12 @@ void ChangeSorter::spill()
             slot_ = MakeSingleTupleTableSlot(type_.describe(FirstField), &TTSOpsVirtual);
             sort_ = begin_sort(slot_->tts_tupleDescriptor, type_, keys_);
         });
+    sorts_at_once_ = std::exchange(added_, 0) < 2 * rows_.size();
     rows_.drain(nullptr, [&](const NetRow &net, uint64 hash) {
         // A sorted row has room for one location.
-        for (size_t i = 0; i < std::max<size_t>(1, net.locations.size()); i++) {
-            ExecClearTuple(slot_);
-            Row tagged = {slot_->tts_values, slot_->tts_isnull};
-            tagged.set(Hash, {UInt64GetDatum(hash), false});
-            tagged.set(Weight, {Int64GetDatum(i == 0 ? net.weight : 0), false});
-            tagged.set(Location,
-                       {pack(net.locations.empty() ? nullptr : &net.locations[i]), false});
-            std::copy_n(net.row.values, type_.length(), tagged.values + FirstField);
-            std::copy_n(net.row.nulls, type_.length(), tagged.nulls + FirstField);
-            tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(slot_));
-        }
+        add_to_sort(net.row, hash, net.weight, net.locations.empty() ? nullptr : &net.locations[0]);
+        for (size_t i = 1; i < net.locations.size(); i++)
+            add_to_sort(net.row, hash, 0, &net.locations[i]);
     });
 }
 

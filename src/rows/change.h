@@ -40,16 +40,19 @@ public:
 
 private:
     void spill();
+    void add_to_sort(Row row, uint64 hash, int64 weight, const ItemPointerData *location);
     void finish_spilled(Callback<void(const NetRow &, uint64)> visit);
 
     const RowType &type_;
     Places keys_;
     MemoryContext context_;
     NetTable rows_;
+    size_t added_ = 0; // since the last spill
 
     // Once the rows have outgrown memory:
     TupleTableSlot *slot_ = nullptr;
     Tuplesortstate *sort_ = nullptr;
+    bool sorts_at_once_ = false; // too few of them were identical for a table to pay
 };
 
 // Finishes a change that is sorted by the keys, a group at a time. What begin and end allocate, and

@@ -1,8 +1,12 @@
 #include "rows/net_table.h"
 
-#include "pg/list.h"
-
 namespace dt {
+namespace {
+
+constexpr size_t least_block_bytes = 1 << 10;
+constexpr size_t most_block_bytes = 1 << 15;
+
+} // namespace
 
 NetTable::NetTable(const RowType &type)
     : type_(type), context_(make_context("dynamic_table net rows"))
@@ -10,26 +14,42 @@ NetTable::NetTable(const RowType &type)
 }
 
 // Without a row, the first free slot.
-NetTable::Slot &NetTable::find_slot(uint64 hash, const Row *row)
+NetTable::Slot &NetTable::find_slot(uint32 tag, const Row *row)
 {
-    for (size_t place = hash;; place++) {
+    for (size_t place = tag;; place++) {
         Slot &slot = slots_[place & (slots_.size() - 1)];
-        if (slot.number == 0 || (row && slot.tag == hash >> 32 &&
-                                 type_.identical(entries_[slot.number - 1]->row, *row)))
+        if (slot.number == 0 ||
+            (row && slot.tag == tag && type_.identical(row_of(entries_[slot.number - 1]), *row)))
             return slot;
     }
 }
 
 void NetTable::grow()
 {
-    const size_t size = std::max<size_t>(16, slots_.size() * 4);
-    if (!slots_.empty())
-        pfree(slots_.data());
+    const std::span<Slot> old = slots_;
+    const size_t size = std::max<size_t>(16, old.size() * 4);
     slots_ = {as<Slot>(palloc_extended(size * sizeof(Slot), MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO)),
               size};
-    for (uint32 i = 0; i < entries_.size(); i++)
-        find_slot(entries_[i]->hash, nullptr) = {i + 1,
-                                                 static_cast<uint32>(entries_[i]->hash >> 32)};
+    for (const Slot &slot : old)
+        if (slot.number != 0)
+            find_slot(slot.tag, nullptr) = slot;
+    if (!old.empty())
+        pfree(old.data());
+}
+
+NetTable::Entry *NetTable::make_entry(Row row, uint64 hash)
+{
+    const size_t size = sizeof(Entry) + type_.size_of_copy(row);
+    if (size > free_space_.size()) {
+        const size_t block = std::max(
+            size, std::clamp(entries_.size() * sizeof(Entry), least_block_bytes, most_block_bytes));
+        free_space_ = {as<char>(palloc_extended(block, MCXT_ALLOC_HUGE)), block};
+    }
+    Entry *entry = new (free_space_.data()) Entry{hash};
+    free_space_ = free_space_.subspan(size);
+    entry->locations = &entry->first_location;
+    type_.copy_to(as<char>(entry + 1), row);
+    return entry;
 }
 
 void NetTable::add_location(Entry &entry, const ItemPointerData &location)
@@ -48,12 +68,11 @@ void NetTable::add(Row row, uint64 hash, int64 weight, const ItemPointerData *lo
     in_context(context_, [&] {
         if (entries_.size() * 2 >= slots_.size())
             grow();
-        Slot &slot = find_slot(hash, &row);
+        const auto tag = static_cast<uint32>(hash >> 32);
+        Slot &slot = find_slot(tag, &row);
         if (slot.number == 0) {
-            Entry *entry = make<Entry>(hash, 0, type_.copy(row));
-            entry->locations = &entry->first_location;
-            entries_.push_back(entry);
-            slot = {static_cast<uint32>(entries_.size()), static_cast<uint32>(hash >> 32)};
+            entries_.push_back(make_entry(row, hash));
+            slot = {static_cast<uint32>(entries_.size()), tag};
         }
         Entry &entry = *entries_[slot.number - 1];
         if (pg_add_s64_overflow(entry.weight, weight, &entry.weight))
@@ -64,23 +83,47 @@ void NetTable::add(Row row, uint64 hash, int64 weight, const ItemPointerData *lo
     });
 }
 
+void NetTable::sort(std::span<Entry *> entries, const RowOrder &order)
+{
+    struct Item {
+        NullableDatum key;
+        Entry *entry;
+    };
+    struct Sort {
+        const NetTable &table;
+        const RowOrder &order;
+    } context = {*this, order};
+    const auto compare = [](const void *first, const void *second, void *argument) {
+        const auto &[table, by] = *as<Sort>(argument);
+        const Item &left = *as<Item>(first);
+        const Item &right = *as<Item>(second);
+        const int result = by.compare_first_keys(left.key, right.key);
+        return result != 0 ? result
+                           : by.compare(table.row_of(left.entry), table.row_of(right.entry));
+    };
+    auto *items = as<Item>(MemoryContextAllocHuge(context_, entries.size() * sizeof(Item)));
+    std::ranges::transform(entries, items, [&](Entry *entry) {
+        return Item{order.first_key(row_of(entry)), entry};
+    });
+    qsort_interruptible(items, entries.size(), sizeof(Item), compare, &context);
+    std::ranges::transform(std::span(items, entries.size()), entries.begin(), &Item::entry);
+}
+
 void NetTable::drain(const RowOrder *order, Callback<void(const NetRow &, uint64 hash)> visit)
 {
     Entry **end = std::remove_if(entries_.begin(), entries_.end(),
                                  [](const Entry *entry) { return entry->weight == 0; });
     const std::span live(entries_.begin(), end);
-    if (order)
-        qsort_interruptible(
-            live.data(), live.size(), sizeof(Entry *),
-            [](const void *left, const void *right, void *by) {
-                return as<RowOrder>(by)->compare((*as<Entry *>(left))->row,
-                                                 (*as<Entry *>(right))->row);
-            },
-            as<void>(order));
-    for (const Entry *entry : live) {
+    if (order && live.size() > 1)
+        sort(live, *order);
+    for (size_t i = 0; i < live.size(); i++) {
         CHECK_FOR_INTERRUPTS();
-        visit({entry->row, entry->weight, {entry->locations, entry->location_count}}, entry->hash);
+        Entry *entry = live[i];
+        __builtin_prefetch(live[std::min(i + 4, live.size() - 1)]);
+        visit({row_of(entry), entry->weight, {entry->locations, entry->location_count}},
+              entry->hash);
     }
+    free_space_ = {};
     entries_ = {};
     slots_ = {};
     MemoryContextReset(context_);

@@ -1,7 +1,5 @@
 #include "rows/row.h"
 
-#include "pg/list.h"
-
 namespace dt {
 namespace {
 
@@ -57,23 +55,70 @@ void append_records(StringInfo out, Datum value)
         element.append_image(out, item);
 }
 
+bool is_plain(varlena *value)
+{
+    return !VARATT_IS_EXTERNAL(value) && !VARATT_IS_COMPRESSED(value);
+}
+
 bool same_bytes(varlena *left, varlena *right)
 {
-    const auto is_plain = [](varlena *value) {
-        return !VARATT_IS_EXTERNAL(value) && !VARATT_IS_COMPRESSED(value);
-    };
     if (!is_plain(left) || !is_plain(right))
         return datum_image_eq(PointerGetDatum(left), PointerGetDatum(right), false, -1);
     return std::string_view(VARDATA_ANY(left), VARSIZE_ANY_EXHDR(left)) ==
            std::string_view(VARDATA_ANY(right), VARSIZE_ANY_EXHDR(right));
 }
 
-StringInfo image_of(std::span<const Field> fields, Row row)
+size_t header_size(int columns)
 {
+    return MAXALIGN((sizeof(Datum) + sizeof(bool)) * columns);
+}
+
+// Of what the value points to.
+size_t flat_size(const Field &field, NullableDatum value)
+{
+    if (value.isnull || field.by_value)
+        return 0;
+    if (field.length != -1)
+        return datumGetSize(value.value, false, field.length);
+    void *pointer = DatumGetPointer(value.value);
+    return VARATT_IS_EXTERNAL_EXPANDED(pointer) ? EOH_get_flat_size(DatumGetEOHP(value.value))
+                                                : VARSIZE_ANY(pointer);
+}
+
+// The bits of a Datum beyond a narrower type's are not defined.
+Datum stored_bits(const Field &field, Datum value)
+{
+    Datum stored = 0;
+    store_att_byval(&stored, value, field.length);
+    return stored;
+}
+
+// It takes two rounds for each bit to reach all others.
+uint64 mix(uint64 word)
+{
+    word *= 0x9e3779b97f4a7c15;
+    return word ^ word >> 32;
+}
+
+// A word that is the same for identical values. Most need no image for it.
+uint64 digest(const Field &field, NullableDatum value)
+{
+    if (value.isnull)
+        return PG_UINT64_MAX / 3;
+    if (field.by_value)
+        return stored_bits(field, value.value);
+    if (field.length == -1 && !field.has_rows) {
+        auto *stored = as<varlena>(DatumGetPointer(value.value));
+        varlena *plain = is_plain(stored) ? stored : pg_detoast_datum_packed(stored);
+        const uint64 hash =
+            hash_bytes_extended(as<unsigned char>(VARDATA_ANY(plain)), VARSIZE_ANY_EXHDR(plain), 0);
+        if (plain != stored)
+            pfree(plain);
+        return hash;
+    }
     StringInfo image = empty_buffer(0);
-    for (size_t i = 0; i < fields.size(); i++)
-        fields[i].append_image(image, row[i]);
-    return image;
+    field.append_image(image, value);
+    return hash_bytes_extended(as<unsigned char>(image->data), image->len, 0);
 }
 
 } // namespace
@@ -122,8 +167,7 @@ void Field::append_image(StringInfo out, NullableDatum value) const
         return;
     void *pointer = DatumGetPointer(value.value);
     if (by_value) {
-        Datum stored = 0;
-        store_att_byval(&stored, value.value, length);
+        const Datum stored = stored_bits(*this, value.value);
         append_bytes(out, &stored, length);
     } else if (length != -1) {
         append_bytes(out, pointer, datumGetSize(value.value, false, length));
@@ -147,8 +191,8 @@ bool Field::identical(NullableDatum left, NullableDatum right) const
         return left.isnull == right.isnull;
     if (left.value == right.value)
         return true;
-    if (by_value && length == sizeof(Datum))
-        return false;
+    if (by_value)
+        return stored_bits(*this, left.value) == stored_bits(*this, right.value);
     if (length == -1 && !has_rows)
         return same_bytes(as<varlena>(DatumGetPointer(left.value)),
                           as<varlena>(DatumGetPointer(right.value)));
@@ -161,32 +205,26 @@ bool Field::identical(NullableDatum left, NullableDatum right) const
 
 int32 image_hash(std::span<const Field> fields, Row row)
 {
-    const StringInfo image = image_of(fields, row);
+    StringInfo image = empty_buffer(0);
+    for (size_t i = 0; i < fields.size(); i++)
+        fields[i].append_image(image, row[i]);
     return static_cast<int32>(hash_bytes(as<unsigned char>(image->data), image->len));
 }
 
-// In one piece of memory.
-Row RowType::copy(Row row) const
+size_t RowType::size_of_copy(Row row) const
 {
-    const auto size_of = [&](int i) -> size_t {
-        if (row.nulls[i] || fields[i].by_value)
-            return 0;
-        void *value = DatumGetPointer(row.values[i]);
-        if (fields[i].length != -1)
-            return datumGetSize(row.values[i], false, fields[i].length);
-        return VARATT_IS_EXTERNAL_EXPANDED(value) ? EOH_get_flat_size(DatumGetEOHP(row.values[i]))
-                                                  : VARSIZE_ANY(value);
-    };
-    const size_t header = MAXALIGN((sizeof(Datum) + sizeof(bool)) * length());
-    size_t total = header;
+    size_t total = header_size(length());
     for (int i = 0; i < length(); i++)
-        total += MAXALIGN(size_of(i));
+        total += MAXALIGN(flat_size(fields[i], row[i]));
+    return total;
+}
 
-    char *memory = as<char>(palloc_extended(total, MCXT_ALLOC_HUGE));
-    Row copied = {as<Datum>(memory), as<bool>(memory + sizeof(Datum) * length())};
-    char *next = memory + header;
+Row RowType::copy_to(char *memory, Row row) const
+{
+    Row copied = copy_at(memory);
+    char *next = memory + header_size(length());
     for (int i = 0; i < length(); i++) {
-        const size_t size = size_of(i);
+        const size_t size = flat_size(fields[i], row[i]);
         copied.set(i, {size ? PointerGetDatum(next) : row.values[i], row.nulls[i]});
         if (size && fields[i].length == -1 &&
             VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(row.values[i])))
@@ -196,6 +234,11 @@ Row RowType::copy(Row row) const
         next += MAXALIGN(size);
     }
     return copied;
+}
+
+Row RowType::copy(Row row) const
+{
+    return copy_to(as<char>(palloc_extended(size_of_copy(row), MCXT_ALLOC_HUGE)), row);
 }
 
 bool RowType::identical(Row left, Row right) const
@@ -208,8 +251,10 @@ bool RowType::identical(Row left, Row right) const
 
 uint64 RowType::hash(Row row) const
 {
-    const StringInfo image = image_of(fields, row);
-    return hash_bytes_extended(as<unsigned char>(image->data), image->len, 0);
+    uint64 hash = 0;
+    for (int i = 0; i < length(); i++)
+        hash = mix(hash ^ digest(fields[i], row[i]));
+    return mix(hash);
 }
 
 TupleDesc RowType::describe(int leading, const Vector<Text> &names) const

@@ -1,6 +1,7 @@
 // Rows in memory, and how they compare.
 #pragma once
 
+#include "pg/list.h"
 #include "pg/text.h"
 
 namespace dt {
@@ -59,9 +60,19 @@ struct RowType {
     Vector<Field> fields;
 
     int length() const { return fields.length(); }
+
+    // A copy is one piece of memory.
+    size_t size_of_copy(Row row) const;
+    Row copy_to(char *memory, Row row) const;
+    Row copy_at(char *memory) const
+    {
+        return {as<Datum>(memory), as<bool>(memory + sizeof(Datum) * length())};
+    }
     Row copy(Row row) const;
     static void free(Row copied) { pfree(copied.values); }
     bool identical(Row left, Row right) const;
+
+    // The same for identical rows. Unlike image_hash(), it is never stored.
     uint64 hash(Row row) const;
 
     // A descriptor with some bigint columns before these. The names are those of all of them.
@@ -81,6 +92,14 @@ public:
 
     void add(int place, Oid collation, Oid op, bool nulls_first);
     int compare(Row left, Row right) const;
+
+    // A sort keeps each row's first key at hand, and looks at the rest only on a tie.
+    NullableDatum first_key(Row row) const { return row[keys_[0].first]; }
+    int compare_first_keys(NullableDatum left, NullableDatum right) const
+    {
+        return ApplySortComparator(left.value, left.isnull, right.value, right.isnull,
+                                   keys_[0].second);
+    }
 
 private:
     Vector<std::pair<int, SortSupport>> keys_;
