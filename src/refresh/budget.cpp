@@ -1,30 +1,11 @@
 #include "refresh/budget.h"
 
-#include "pg/shared_memory.h"
 #include "refresh/progress.h"
+#include "refresh/serverless.h"
 #include "refresh/warehouse.h"
 
 namespace dt {
 namespace {
-
-struct Resources {
-    int memory_kb = 0;
-    int parallel_workers = 0;
-};
-
-// A parallel worker is worth starting for about this much input.
-constexpr double bytes_per_worker = 64 * 1024 * 1024;
-
-Resources serverless_cap = {512 * 1024, 4};
-Resources *serverless_in_use;
-LWLock *serverless_lock;
-Resources my_share;
-
-constexpr SharedArea area = {"dynamic_table serverless", [] { return sizeof(Resources); },
-                             [](LWLock *lock) {
-                                 serverless_in_use = attach_shared<Resources>(area.name);
-                                 serverless_lock = lock;
-                             }};
 
 std::optional<TimeoutId> timeout;
 int time_limit_ms;
@@ -40,41 +21,6 @@ void start_timer(int milliseconds)
         });
     time_limit_ms = milliseconds;
     enable_timeout_after(*timeout, milliseconds);
-}
-
-// One refresh gets at most half of each cap, and never less memory than it would have had anyway.
-bool take_serverless_share(double bytes)
-{
-    if (!serverless_lock)
-        return false;
-    const double memory =
-        std::max<double>(work_mem, std::min(bytes / 1024, serverless_cap.memory_kb / 2.0));
-    const double workers =
-        std::min(bytes / bytes_per_worker, (serverless_cap.parallel_workers + 1) / 2.0);
-    return with_lock(serverless_lock, LW_EXCLUSIVE, [&] {
-        Resources &used = *serverless_in_use;
-        const int memory_left = serverless_cap.memory_kb - used.memory_kb;
-        const int workers_left =
-            std::max(0, serverless_cap.parallel_workers - used.parallel_workers);
-        if (memory_left < work_mem)
-            return false;
-        my_share = {std::min(static_cast<int>(memory), memory_left),
-                    std::min(static_cast<int>(workers), workers_left)};
-        used.memory_kb += my_share.memory_kb;
-        used.parallel_workers += my_share.parallel_workers;
-        return true;
-    });
-}
-
-void return_serverless_share()
-{
-    if (my_share.memory_kb == 0)
-        return;
-    with_lock(serverless_lock, LW_EXCLUSIVE, [] {
-        serverless_in_use->memory_kb -= my_share.memory_kb;
-        serverless_in_use->parallel_workers -= my_share.parallel_workers;
-    });
-    my_share = {};
 }
 
 // Returns when the turn is free, or soon after the check for a deadlock, since another may be.
@@ -183,9 +129,11 @@ void run_in_warehouse(const BudgetRequest &request, Callback<void(Text)> body)
         const LOCKTAG turn = take_turn(warehouse);
         with_settings(settings_for(request, warehouse), run);
         LockRelease(&turn, ExclusiveLock, false);
-    } else if (same_text(name, serverless_warehouse) &&
-               take_serverless_share(request.estimate_work())) {
-        with_settings(settings_for(request, my_share, false), run);
+    } else if (const std::optional<Resources> share =
+                   same_text(name, serverless_warehouse)
+                       ? take_serverless_share(request.estimate_work())
+                       : std::nullopt) {
+        with_settings(settings_for(request, *share, false), run);
     } else {
         name = local_warehouse;
         run();
@@ -240,20 +188,6 @@ bool release_budget(ErrorData *error)
     error->message = psprintf("canceling refresh due to statement timeout of %d ms", time_limit_ms);
     error->hint = pstrdup("Raise the warehouse's STATEMENT_TIMEOUT_IN_SECONDS, or use another.");
     return true;
-}
-
-void init_budgets()
-{
-    DefineCustomIntVariable("dynamic_table.serverless_memory",
-                            "Sets the work_mem that all serverless refreshes may have together.",
-                            nullptr, &serverless_cap.memory_kb, serverless_cap.memory_kb, 0,
-                            MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB, nullptr, nullptr, nullptr);
-    DefineCustomIntVariable(
-        "dynamic_table.serverless_parallel_workers",
-        "Sets the parallel workers that all serverless refreshes may have together.", nullptr,
-        &serverless_cap.parallel_workers, serverless_cap.parallel_workers, 0, 1024, PGC_SIGHUP, 0,
-        nullptr, nullptr, nullptr);
-    add_shared_area(area);
 }
 
 } // namespace dt

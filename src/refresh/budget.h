@@ -26,7 +26,4 @@ void keep_budget(Text name, int limit_ms);
 // error, which would read as a user's cancel, and returns true.
 bool release_budget(ErrorData *error);
 
-// Defines the settings of "serverless", and asks for shared memory.
-void init_budgets();
-
 } // namespace dt

@@ -1,9 +1,10 @@
 #include "scheduler/settings.h"
 
-#include "refresh/budget.h"
 #include "refresh/checks.h"
 #include "refresh/failure_queue.h"
 #include "refresh/progress.h"
+#include "refresh/serverless.h"
+#include "scheduler/database_ddl.h"
 #include "scheduler/launcher.h"
 #include "scheduler/processes.h"
 
@@ -25,7 +26,7 @@ void init_scheduler()
                             &history_retention_seconds, history_retention_seconds, 0, INT_MAX,
                             PGC_SIGHUP, GUC_UNIT_S, nullptr, nullptr, nullptr);
     init_progress();
-    init_budgets();
+    init_serverless();
     init_failure_queue();
     init_checks();
     init_processes();
