@@ -139,6 +139,30 @@ def test_auto_recomputes_when_that_is_cheaper(db):
     db.assert_refresh("result", query, "INCREMENTAL")
 
 
+def test_auto_does_not_take_updates_for_growth(db):
+    query = "SELECT k, count(*) FROM t GROUP BY k"
+    db.execute("CREATE TABLE t AS SELECT 1 AS k FROM generate_series(1, 6000)")
+    db.execute("SELECT pg_stat_force_next_flush()")
+    db.create("result", query, "")
+    db.execute("UPDATE dynamic_table_state.builds "
+               "SET (recompute_cost, changes, change_cost) = (12000, 12000, 1.5)")
+    db.execute("UPDATE t SET k = 2")
+    db.assert_refresh("result", query, "FULL")
+
+
+def test_auto_tries_changes_again_after_a_slow_measurement(db):
+    query = "SELECT k, count(*) FROM t GROUP BY k"
+    db.execute("CREATE TABLE t AS SELECT 1 AS k FROM generate_series(1, 6000)")
+    db.create("result", query, "")
+    db.execute("UPDATE dynamic_table_state.builds SET (changes, change_cost) = (12000, 1.05)")
+    for action in ("FULL", "FULL", "INCREMENTAL"):
+        db.execute("UPDATE t SET k = k + 1")
+        db.execute("UPDATE dynamic_table_state.builds "
+                   "SET (recompute_cost, input_bytes, input_rows) = "
+                   "(12000, pg_relation_size('t'), 0)")
+        db.assert_refresh("result", query, action)
+
+
 def test_auto_lets_helper_tables_go_while_changes_stay_large(db):
     query = "SELECT count(DISTINCT k) FROM t"
     db.execute("CREATE TABLE t (k int)")

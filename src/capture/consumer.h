@@ -11,6 +11,8 @@ struct Backlog {
     // a partition gone, capture interrupted, changes discarded, or no position yet.
     Text gap = nullptr;
     Vector<int64> changes; // rows waiting, for each source; an update is two
+
+    int64 total() const { return std::accumulate(changes.begin(), changes.end(), int64{0}); }
 };
 
 // Cheap when nothing has changed, and writes nothing to disk but this transaction's open batches.

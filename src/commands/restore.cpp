@@ -18,7 +18,6 @@
 #include "partitions/partitions.h"
 #include "pg/extension.h"
 #include "pg/relation.h"
-#include "refresh/build_record.h"
 #include "refresh/table.h"
 #include "scheduler/status.h"
 

@@ -8,7 +8,6 @@
 #include "partitions/partitions.h"
 #include "partitions/write.h"
 #include "pg/relation.h"
-#include "refresh/build_record.h"
 #include "refresh/progress.h"
 #include "syntax/parse.h"
 

@@ -12,9 +12,7 @@ int64 count_rows(Relation table)
 {
     constexpr BlockNumber few_blocks = 256;
     if (RelationGetNumberOfBlocks(table) > few_blocks) {
-        // The statistics' count is gone after a crash, and missing on a standby.
-        const int64 live = DatumGetInt64(DirectFunctionCall1(
-            pg_stat_get_live_tuples, ObjectIdGetDatum(RelationGetRelid(table))));
+        const int64 live = counted_rows(RelationGetRelid(table));
         return live > 0 ? live : estimate_rows(table);
     }
     int64 rows = 0;

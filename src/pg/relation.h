@@ -1,6 +1,7 @@
 // Questions about relations that lsyscache.h does not answer.
 #pragma once
 
+#include "pg/list.h"
 #include "pg/text.h"
 
 namespace dt {
@@ -26,6 +27,12 @@ inline bool is_partitioned(Oid relid)
     return get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
 }
 
+// The statistics' count. It is 0 after a crash, and on a standby.
+inline int64 counted_rows(Oid relid)
+{
+    return DatumGetInt64(DirectFunctionCall1(pg_stat_get_live_tuples, ObjectIdGetDatum(relid)));
+}
+
 // The planner's guess, but zero only for a table that has no pages.
 inline int64 estimate_rows(Relation table)
 {
@@ -36,6 +43,20 @@ inline int64 estimate_rows(Relation table)
     double visible_share = 0;
     table_relation_estimate_size(table, nullptr, &pages, &rows, &visible_share);
     return std::max<int64>(static_cast<int64>(rows), 1);
+}
+
+// Of the relations and their partitions, which stay locked in AccessShareLock.
+inline double stored_bytes(const Vector<Oid> &relations)
+{
+    double bytes = 0;
+    for (Oid input : relations)
+        for (Oid part : each<Oid>(find_all_inheritors(input, AccessShareLock, nullptr))) {
+            Relation relation = relation_open(part, AccessShareLock);
+            if (RELKIND_HAS_TABLE_AM(relation->rd_rel->relkind))
+                bytes += static_cast<double>(table_relation_size(relation, MAIN_FORKNUM));
+            relation_close(relation, NoLock);
+        }
+    return bytes;
 }
 
 // Copies of the columns that are not dropped. The relation stays locked in AccessShareLock.

@@ -6,6 +6,8 @@ CREATE TABLE dynamic_table_state.builds (
     is_kept boolean NOT NULL,       -- whether the plan's tables were made
     was_for_cost boolean NOT NULL,  -- the last refresh recomputed because that was cheaper
     input_bytes float8 NOT NULL,    -- the size of the sources then
+    input_rows float8 NOT NULL,     -- and their rows by the statistics, or 0
     recompute_cost float8 NOT NULL, -- in microseconds, at that size
-    change_cost float8 NOT NULL     -- in microseconds for each change; 0 until it is measured
+    changes float8 NOT NULL,        -- in the last large incremental refresh, or 0
+    change_cost float8 NOT NULL     -- in microseconds for each of those
 );

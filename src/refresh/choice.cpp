@@ -1,6 +1,7 @@
 #include "refresh/choice.h"
 
 #include "maintain/kept.h"
+#include "refresh/cost.h"
 
 namespace dt {
 
@@ -19,12 +20,11 @@ Choice choose_action(const Definition &definition, maintain::Program &program,
     const Backlog backlog = measure_backlog(definition.relid, plan.assessment.sources);
     if (backlog.gap)
         return {RefreshAction::Reinitialize, backlog.gap};
-    const int64 changes = std::accumulate(backlog.changes.begin(), backlog.changes.end(), int64{0});
+    const int64 changes = backlog.total();
     if (changes == 0 && !plan.reads_clock)
         return {RefreshAction::NoData};
     if (definition.options.refresh_mode == RefreshMode::Auto)
-        if (Text reason =
-                why_recompute(record, changes, plan.stages.length(), plan.assessment.relations))
+        if (Text reason = why_recompute(record.costs, changes, plan.assessment.relations))
             return {.action = RefreshAction::Full, .reason = reason, .is_for_cost = true};
     if (!record.is_kept && record.was_for_cost)
         return {RefreshAction::Full, "its helper tables were let go while its changes were large"};

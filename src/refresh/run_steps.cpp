@@ -3,9 +3,10 @@
 #include "capture/activity.h"
 #include "capture/consumer.h"
 #include "pg/failure_point.h"
+#include "pg/relation.h"
 #include "refresh/budget.h"
-#include "refresh/build_record.h"
 #include "refresh/checks.h"
+#include "refresh/cost.h"
 #include "refresh/progress.h"
 #include "refresh/warehouse.h"
 
@@ -17,14 +18,20 @@ constexpr Setting brief_lock_wait[] = {{"lock_timeout", "50ms"}};
 
 constexpr double bytes_per_change = 256;
 
+bool is_too_large_to_apply(const Step &step, int64 changes)
+{
+    return step.node->definition.options.refresh_mode == RefreshMode::Auto &&
+           why_recompute(load_build_record(step.relid()).costs, changes,
+                         step.inputs.assessment.relations);
+}
+
 double estimate_work(const Step &step, bool rebuild)
 {
     const Assessment &assessment = step.inputs.assessment;
     if (!rebuild && !assessment.full_reason && step.last.refresh_id != 0) {
         const Backlog backlog = measure_backlog(step.relid(), assessment.sources);
-        if (!backlog.gap)
-            return std::accumulate(backlog.changes.begin(), backlog.changes.end(), 0.0) *
-                   bytes_per_change;
+        if (!backlog.gap && !is_too_large_to_apply(step, backlog.total()))
+            return static_cast<double>(backlog.total()) * bytes_per_change;
     }
     return stored_bytes(assessment.relations);
 }

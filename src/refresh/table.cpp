@@ -13,6 +13,7 @@
 #include "pg/failure_point.h"
 #include "pg/relation.h"
 #include "refresh/choice.h"
+#include "refresh/cost.h"
 #include "refresh/held_rows.h"
 #include "refresh/progress.h"
 
@@ -117,7 +118,9 @@ private:
         outcome_.action = RefreshAction::Incremental;
         outcome_.changes_read = changes;
         move_cursors();
-        if (learn_change_cost(record_, changes, GetCurrentTimestamp() - start))
+        const bool has_learnt = learn_from_change(
+            record_.costs, changes, GetCurrentTimestamp() - start, update.result_counts());
+        if (std::exchange(record_.was_for_cost, false) || has_learnt)
             save_build_record(record_);
     }
 
@@ -144,18 +147,20 @@ private:
         const auto rebuild = [&] { counts = maintain::rebuild(program_, definition_, reshape_); };
         Text failure = skips_plan ? nullptr : try_plan(rebuild);
         record_.is_kept = !skips_plan && !failure;
-        count(record_.is_kept ? counts : maintain::recompute(program_, definition_, reshape_));
+        if (!record_.is_kept)
+            counts = maintain::recompute(program_, definition_, reshape_);
+        count(counts);
         if (failure && record_.exists()) {
             outcome_.action = RefreshAction::Full;
             outcome_.reason = failure;
         }
 
         if (record_.fingerprint != program_.plan.fingerprint)
-            record_.change_cost = 0;
+            record_.costs = assumed_costs(program_.plan.stages.length());
+        learn_from_recomputation(record_.costs, program_.plan.assessment.relations,
+                                 GetCurrentTimestamp() - start, counts, !record_.exists());
         record_.fingerprint = program_.plan.fingerprint;
         record_.was_for_cost = choice.is_for_cost;
-        record_.input_bytes = stored_bytes(program_.plan.assessment.relations);
-        record_.recompute_cost = static_cast<double>(GetCurrentTimestamp() - start);
         save_build_record(record_);
     }
 

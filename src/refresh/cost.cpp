@@ -1,0 +1,94 @@
+// Either way writes the same rows of the result, so that time is left out of both. What remains of
+// a recomputation then depends on the size of the sources alone.
+#include "refresh/cost.h"
+
+#include "pg/relation.h"
+
+namespace dt {
+namespace {
+
+// Below this many changes, either way is quick, and fixed costs would distort a measurement.
+constexpr int64 many_changes = 5000;
+
+// In microseconds.
+constexpr double assumed_stage_cost = 0.6; // for each change
+constexpr double write_cost = 2;           // for each row of the result
+constexpr double comparison_cost = 0.7;    // likewise
+
+// More changes than were measured fit less well in memory: each costs 1.4 times as much for ten
+// times as many.
+constexpr double crowding_exponent = 0.15;
+
+// The cost of a change fades while it is not measured, so that one slow refresh can't decide for
+// good.
+constexpr double fading = 0.97;
+
+double without_writes(int64 microseconds, const WriteCounts &written)
+{
+    const auto time = static_cast<double>(microseconds);
+    return std::max(time / 4, time - write_cost * static_cast<double>(written.total()));
+}
+
+double counted_rows_of(const Vector<Oid> &inputs)
+{
+    double rows = 0;
+    for (Oid input : inputs)
+        for (Oid part : each<Oid>(find_all_inheritors(input, AccessShareLock, nullptr)))
+            rows += static_cast<double>(counted_rows(part));
+    return rows;
+}
+
+// Of the sources since the last recomputation. Updates add bytes and no rows, while the count of
+// rows may be missing or behind.
+double growth(const Costs &costs, const Vector<Oid> &inputs)
+{
+    const double of_bytes = stored_bytes(inputs) / std::max<double>(costs.input_bytes, BLCKSZ);
+    const double rows = counted_rows_of(inputs);
+    return rows > 0 && costs.input_rows > 0 ? std::min(of_bytes, rows / costs.input_rows)
+                                            : of_bytes;
+}
+
+} // namespace
+
+Text why_recompute(const Costs &costs, int64 changes, const Vector<Oid> &inputs)
+{
+    if (changes < many_changes)
+        return nullptr;
+    const auto count = static_cast<double>(changes);
+    const double excess = costs.changes > 0 ? std::max(1.0, count / costs.changes) : 1;
+    const double applying = costs.change * count * std::pow(excess, crowding_exponent);
+    const double recomputing = costs.recomputation * growth(costs, inputs);
+    if (applying <= recomputing)
+        return nullptr;
+    return psprintf("applying " INT64_FORMAT
+                    " changes would take about %.0f ms, and recomputing %.0f ms",
+                    changes, applying / 1000, recomputing / 1000);
+}
+
+Costs assumed_costs(int stages)
+{
+    return {.change = assumed_stage_cost * stages};
+}
+
+bool learn_from_change(Costs &costs, int64 changes, int64 microseconds, const WriteCounts &written)
+{
+    if (changes < many_changes)
+        return false;
+    costs.changes = static_cast<double>(changes);
+    costs.change = without_writes(microseconds, written) / costs.changes;
+    return true;
+}
+
+void learn_from_recomputation(Costs &costs, const Vector<Oid> &inputs, int64 microseconds,
+                              const WriteCounts &written, bool is_first)
+{
+    costs.input_bytes = stored_bytes(inputs);
+    costs.input_rows = counted_rows_of(inputs);
+    costs.recomputation = is_first ? static_cast<double>(microseconds) +
+                                         comparison_cost * static_cast<double>(written.inserted)
+                                   : without_writes(microseconds, written);
+    if (!is_first)
+        costs.change *= fading;
+}
+
+} // namespace dt

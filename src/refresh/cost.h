@@ -1,0 +1,22 @@
+// AUTO's choice between a change and a recomputation, from what each last cost the table.
+#pragma once
+
+#include "refresh/build_record.h"
+#include "rows/table.h"
+
+namespace dt {
+
+// Why it is cheaper to recompute than to apply this many changes, or null.
+Text why_recompute(const Costs &costs, int64 changes, const Vector<Oid> &inputs);
+
+// For a new plan, until it has been measured.
+Costs assumed_costs(int stages);
+
+// Returns false if the changes were too few to learn from.
+bool learn_from_change(Costs &costs, int64 changes, int64 microseconds, const WriteCounts &written);
+
+// A first build has had no result to compare with.
+void learn_from_recomputation(Costs &costs, const Vector<Oid> &inputs, int64 microseconds,
+                              const WriteCounts &written, bool is_first);
+
+} // namespace dt
