@@ -6,12 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from support.cluster import Cluster
 from support.database import Database
 
 # One of each kind, for the scenarios that would take too long with all of the shop's queries.
 FOUR_QUERIES = "daily_totals|customer_totals|orders_enriched|latest_order"
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ class Stopwatch:
         return 1000 * statistics.median(self._seconds)
 
 
+def in_turn(items: Sequence[Item], number: int) -> list[Item]:
+    """The order for a round, so that each item has each place in turn."""
+    first = number % len(items)
+    return [*items[first:], *items[:first]]
+
+
 def print_table(heading: Sequence[str], rows: Sequence[Sequence[str | float]]) -> None:
     """Prints Markdown, with the first column on the left and the others on the right."""
     lines = [[cell if isinstance(cell, str) else f"{cell:,.1f}" for cell in row]
@@ -77,7 +86,13 @@ def settle(db: Database) -> None:
 
 
 def transactions_a_second(cluster: Cluster, db: Database, *arguments: str) -> float:
-    """Of pgbench with four clients, over a few seconds."""
-    output = cluster.run("pgbench", "--no-vacuum", "--client=4", "--jobs=2", "--time=4",
+    """Of pgbench with four clients. Runs are short and many, since a machine's speed drifts."""
+    output = cluster.run("pgbench", "--no-vacuum", "--client=4", "--jobs=2", "--time=2",
                          "--protocol=prepared", *arguments, db.name)
     return float(re.findall(r"tps = ([\d.]+)", output)[0])
+
+
+def assert_same_checksum(db: Database, table: str, query: str) -> None:
+    """For results that are too large to compare row by row in good time."""
+    checksum = "SELECT count(*), sum(hashtextextended(r::text, 0)) FROM ({}) r"
+    assert db.rows(checksum.format(f"TABLE {table}")) == db.rows(checksum.format(query)), table

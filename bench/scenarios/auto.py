@@ -3,7 +3,7 @@ from support import shop
 from support.cluster import Cluster
 from support.database import Database
 
-from ..measure import FOUR_QUERIES, Options, Stopwatch, print_table, settle
+from ..measure import FOUR_QUERIES, Options, Stopwatch, in_turn, print_table, settle
 
 MODES = ("INCREMENTAL", "FULL", "AUTO")
 ROUNDS = 3
@@ -14,25 +14,30 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
     shop.load(db, options.size)
     for name, query in queries.items():
         for mode in MODES:
-            db.create(f"{name}_{mode}", query, f"REFRESH_MODE = {mode}")
+            db.create(f"{name}_{mode}", query, f"REFRESH_MODE = {mode} WAREHOUSE = local")
 
     rows: list[list[str | float]] = []
     for one_in in (10_000, 100, 10, 1):
         watches = {(name, mode): Stopwatch() for name in queries for mode in MODES}
-        actions = {}
+        choices: dict[str, list[str]] = {name: [] for name in queries}
         for number in range(ROUNDS):
             db.execute("UPDATE orders SET amount = amount + 1, order_ts = order_ts + '1 second' "
-                       "WHERE pick(order_id, %s, %s) = 0", number + one_in, one_in)
+                       "WHERE pick(order_id, %s, %s) = 0 OR order_id = 1",
+                       number + one_in, one_in)
             settle(db)
-            for (name, mode), watch in watches.items():
-                with watch.lap():
-                    actions[name] = db.refresh(f"{name}_{mode}")
+            for name in queries:
+                for mode in in_turn(MODES, number):
+                    with watches[name, mode].lap():
+                        action = db.refresh(f"{name}_{mode}")
+                    assert mode in (action, "AUTO"), action
+                    if mode == "AUTO":
+                        choices[name].append(action[0])
         for name in queries:
             incremental, full, auto = (watches[name, mode].median_ms for mode in MODES)
-            rows.append([name, f"{100 / one_in:g}%", incremental, full, auto, actions[name],
-                         f"{auto / min(incremental, full):.2f}"])
+            rows.append([name, f"{100 / one_in:g}%", incremental, full, auto,
+                         " ".join(choices[name]), f"{auto / min(incremental, full):.2f}"])
     for name, query in queries.items():
         for mode in MODES:
             db.assert_matches(f"{name}_{mode}", query)
-    print_table(["query", "changed", *(f"{mode}, ms" for mode in MODES), "its choice", "ratio"],
+    print_table(["query", "changed", *(f"{mode}, ms" for mode in MODES), "its choices", "ratio"],
                 rows)

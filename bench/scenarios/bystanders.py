@@ -5,7 +5,7 @@ from collections import defaultdict
 from support.cluster import Cluster
 from support.database import Database
 
-from ..measure import Options, print_table, transactions_a_second
+from ..measure import Options, in_turn, print_table, transactions_a_second
 
 WORKLOADS = {"read and write": "--builtin=tpcb-like", "read only": "--builtin=select-only"}
 
@@ -16,8 +16,8 @@ def run(cluster: Cluster, db: Database, options: Options) -> None:
     cluster.run("pgbench", "--initialize", "--scale=10", "--quiet", db.name)
     libraries = ("", "dynamic_table")
     rates: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for _ in range(options.rounds):
-        for library in libraries:
+    for number in range(2 * options.rounds):
+        for library in in_turn(libraries, number):
             cluster.start({"shared_preload_libraries": library})
             for workload, argument in WORKLOADS.items():
                 rates[workload, library].append(transactions_a_second(cluster, db, argument))

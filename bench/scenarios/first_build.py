@@ -15,7 +15,7 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
         ours, theirs = Stopwatch(), Stopwatch()
         for number in range(ROUNDS):
             with ours.lap():
-                db.create("result", query)
+                db.create("result", query, "REFRESH_MODE = INCREMENTAL WAREHOUSE = local")
             if number == 0:
                 db.assert_matches("result", query)
             indexes = db.rows("SELECT indexdef FROM pg_indexes WHERE tablename = 'result'")

@@ -26,19 +26,33 @@ def peak_megabytes(db: Database, statement: str) -> tuple[float, float]:
         return peak - start, time.perf_counter() - began
 
 
+def inserts(table: str, rows: int, each: int) -> str:
+    """One transaction. From a function in FROM, the rows would be stored first."""
+    return f"""DO $$ BEGIN FOR low IN 1 .. {rows} BY {each} LOOP
+                   INSERT INTO {table} SELECT i / 20, i % 100, i
+                   FROM (SELECT generate_series(low, least(low + {each} - 1, {rows})) AS i) s;
+               END LOOP; END $$"""
+
+
 def run(_cluster: Cluster, db: Database, options: Options) -> None:
     db.execute("CREATE TABLE kinds AS SELECT generate_series(0, 99) AS kind")
     rows = []
     for changes in (options.size, 10 * options.size):
         db.execute("CREATE TABLE events (k int, kind int, x bigint)")
+        db.execute("CREATE TABLE untracked (LIKE events)")
+        # Any such trigger has PostgreSQL queue an event for each row.
+        db.execute("CREATE TRIGGER idle AFTER INSERT ON untracked FOR EACH ROW "
+                   "EXECUTE FUNCTION dynamic_table.change_tracking()")
         db.create("totals", QUERY, "REFRESH_MODE = INCREMENTAL WAREHOUSE = local")
-        # From a function in FROM, the rows would be stored first.
-        insert = ("INSERT INTO events SELECT i / 20, i % 100, i "
-                  f"FROM (SELECT generate_series(1, {changes}) AS i) s")
-        rows.append((f"{changes:,}", *peak_megabytes(db, insert),
+        queue, _ = peak_megabytes(db, inserts("untracked", changes, changes))
+        one, _ = peak_megabytes(db, inserts("events", changes, changes))
+        db.refresh("totals")
+        many, _ = peak_megabytes(db, inserts("events", changes, 10_000))
+        rows.append((f"{changes:,}", many, one, queue,
                      *peak_megabytes(db, "ALTER DYNAMIC TABLE totals REFRESH")))
         assert changes == db.value("SELECT max(changes_read) FROM dynamic_table.refresh_history")
         db.assert_matches("totals", QUERY)
-        db.execute("DROP TABLE totals, events")
+        db.execute("DROP TABLE totals, events, untracked")
     print(f"work_mem is {WORK_MEM} MB.")
-    print_table(("changes", "writer, MB", "s", "refresh, MB", "s"), rows)
+    print_table(("changes", "writer, many statements, MB", "one statement, MB",
+                 "an idle trigger, MB", "refresh, MB", "refresh, s"), rows)

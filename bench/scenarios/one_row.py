@@ -1,4 +1,4 @@
-"""Refreshing one changed row under a join and an aggregate, against the UPDATE that changed it."""
+"""Refreshing one changed row under a join and an aggregate, against a prepared one-row UPDATE."""
 from support import shop
 from support.cluster import Cluster
 from support.database import Database
@@ -10,15 +10,21 @@ ROUNDS = 1000
 
 def run(_cluster: Cluster, db: Database, options: Options) -> None:
     shop.load(db, options.size)
-    db.execute("PREPARE raise AS UPDATE orders SET amount = amount + 1 WHERE order_id = $1")
+    db.execute("CREATE TABLE untracked (LIKE orders INCLUDING ALL)")
+    db.execute("INSERT INTO untracked TABLE orders")
+    for table in ("orders", "untracked"):
+        db.execute(f"PREPARE raise_{table} AS "
+                   f"UPDATE {table} SET amount = amount + 1 WHERE order_id = $1")
     rows = []
     for name in ("country_revenue", "customer_totals"):
         db.create(name, shop.QUERIES[name])
         settle(db)
         update, refresh = Stopwatch(), Stopwatch()
         for number in range(ROUNDS):
+            order = 1 + number * 7919 % options.size
             with update.lap():
-                db.execute(f"EXECUTE raise({1 + number * 7919 % options.size})")
+                db.execute(f"EXECUTE raise_untracked({order})")
+            db.execute(f"EXECUTE raise_orders({order})")
             with refresh.lap():
                 db.execute(f"ALTER DYNAMIC TABLE {name} REFRESH")
         assert ROUNDS == db.value("SELECT count(*) FROM dynamic_table.refresh_history "

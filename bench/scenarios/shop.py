@@ -1,7 +1,7 @@
 """Ten queries over orders and customers, against REFRESH MATERIALIZED VIEW and pg_ivm."""
 import statistics
 
-import psycopg2
+from psycopg2.errors import FeatureNotSupported
 from support import shop
 from support.cluster import Cluster
 from support.database import Database
@@ -36,15 +36,20 @@ def pg_ivm_ms(db: Database, query: str, options: Options, first_round: int) -> f
     alone = time_changes(db, options, first_round)
     try:
         db.execute("SELECT pgivm.create_immv('immv', %s)", query)
-    except psycopg2.Error:
+    except FeatureNotSupported:
         return "refused"
     # It makes no index unless all primary keys are outputs, and then takes half a minute a round.
     if not db.value("SELECT relhasindex FROM pg_class WHERE oid = 'immv'::regclass"):
         db.execute(f"CREATE INDEX ON immv ({first_column(db, 'immv')})")
     db.execute("VACUUM ANALYZE immv")
     with_view = time_changes(db, options, first_round + options.rounds)
-    db.execute("DROP TABLE immv")
-    return with_view - alone
+    columns = db.value("""SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum)
+                          FROM pg_attribute WHERE attrelid = 'immv'::regclass AND attnum > 0
+                                              AND attname !~ '^__ivm'""")
+    db.execute(f"CREATE VIEW shown AS SELECT {columns} FROM immv")
+    is_right = db.matches("shown", query)
+    db.execute("DROP TABLE immv CASCADE")
+    return with_view - alone if is_right else "differs"
 
 
 def run(_cluster: Cluster, db: Database, options: Options) -> None:

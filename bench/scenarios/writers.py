@@ -6,50 +6,81 @@ from support import shop
 from support.cluster import Cluster
 from support.database import Database
 
-from ..measure import Options, Stopwatch, has_pg_ivm, print_table, settle, transactions_a_second
+from ..measure import (Options, Stopwatch, has_pg_ivm, in_turn, print_table, settle,
+                       transactions_a_second)
 
 QUERY = "SELECT customer_id, status, count(*), sum(amount) FROM {} GROUP BY 1, 2"
+CONSUMERS = {"untracked": 0, "one_consumer": 1, "twenty_consumers": 20}
+
+# For each table, a figure from each round.
+Figures = dict[str, list[float]]
 
 
-def make_table(db: Database, table: str, consumers: int) -> None:
-    db.execute(f"DROP TABLE IF EXISTS {table}_ivm, {table} CASCADE")
+def consumers_of(table: str) -> list[str]:
+    return [f"{table}_{number}" for number in range(CONSUMERS.get(table, 0))]
+
+
+def make_table(db: Database, table: str) -> None:
+    db.execute(f"DROP TABLE IF EXISTS {', '.join([*consumers_of(table), table])} CASCADE")
     db.execute(f"CREATE TABLE {table} (LIKE orders INCLUDING ALL)")
-    for number in range(consumers):
-        db.execute(f"DROP TABLE IF EXISTS {table}_{number}")
-        db.create(f"{table}_{number}", QUERY.format(table))
+    for consumer in consumers_of(table):
+        db.create(consumer, QUERY.format(table))
     if table == "pg_ivm":
-        db.execute(f"SELECT pgivm.create_immv('{table}_ivm', %s)", QUERY.format(table))
+        db.execute(f"SELECT pgivm.create_immv('{table}_view', %s)", QUERY.format(table))
 
 
-def run(cluster: Cluster, db: Database, options: Options) -> None:
-    size = options.size // 5
-    shop.load(db, size)
-    db.execute("ALTER SYSTEM SET autovacuum = off")
-    db.execute("SELECT pg_reload_conf()")
-    tables = {"untracked": 0, "one_consumer": 1, "twenty_consumers": 20}
-    if has_pg_ivm(db):
-        tables["pg_ivm"] = 0
-    inserts, updates = ({table: Stopwatch() for table in tables} for _ in range(2))
-    rates: dict[str, list[float]] = {table: [] for table in tables}
+def milliseconds(db: Database, statement: str) -> float:
+    watch = Stopwatch()
+    with watch.lap():
+        db.execute(statement)
+    return watch.median_ms
+
+
+def time_bulk_writes(db: Database, tables: list[str], rounds: int) -> list[Figures]:
+    inserts: Figures = {table: [] for table in tables}
+    updates: Figures = {table: [] for table in tables}
+    for number in range(rounds):
+        for table in tables:
+            make_table(db, table)
+        settle(db)
+        for table in in_turn(tables, number):
+            inserts[table].append(milliseconds(db, f"INSERT INTO {table} TABLE orders"))
+        for table in in_turn(tables, number):
+            updates[table].append(milliseconds(db, f"UPDATE {table} SET amount = amount + 1"))
+    return [inserts, updates]
+
+
+def count_updates(cluster: Cluster, db: Database, tables: list[str], rounds: int,
+                  size: int) -> Figures:
+    rates: Figures = {table: [] for table in tables}
     script = Path(cluster.host, "update.sql")
-    for _ in range(options.rounds):
-        for table, consumers in tables.items():
-            make_table(db, table, consumers)
-            settle(db)
-            with inserts[table].lap():
-                db.execute(f"INSERT INTO {table} TABLE orders")
-            with updates[table].lap():
-                db.execute(f"UPDATE {table} SET amount = amount + 1")
-            settle(db)
+    for number in range(rounds):
+        for table in in_turn(tables, number):
             script.write_text(f"\\set id random(1, {size})\n"
                               f"UPDATE {table} SET amount = amount + 1 WHERE order_id = :id;\n")
             rates[table].append(transactions_a_second(cluster, db, f"--file={script}"))
-    db.assert_refresh("one_consumer_0", QUERY.format("one_consumer"), "INCREMENTAL")
+    return rates
 
-    def share(values: dict[str, float], table: str) -> str:
-        return f"{values[table]:,.0f} ({values[table] / values['untracked']:.0%})"
 
-    columns = [{table: times[table].median_ms for table in tables} for times in (inserts, updates)]
-    columns.append({table: statistics.median(rates[table]) for table in tables})
-    print_table(["table", f"insert {size:,} rows, ms", "update them, ms", "one-row updates/s"],
-                [[table, *(share(column, table) for column in columns)] for table in tables])
+def summary(figures: Figures, table: str) -> str:
+    """The median, and that of the ratios to the untracked table in the same round."""
+    ratios = [ours / theirs for ours, theirs in zip(figures[table], figures["untracked"])]
+    return f"{statistics.median(figures[table]):,.0f} ({statistics.median(ratios):.0%})"
+
+
+def run(cluster: Cluster, db: Database, options: Options) -> None:
+    size, rounds = options.size // 5, 2 * options.rounds
+    shop.load(db, size)
+    db.execute("ALTER SYSTEM SET autovacuum = off")
+    db.execute("SELECT pg_reload_conf()")
+    tables = [*CONSUMERS, *(["pg_ivm"] if has_pg_ivm(db) else [])]
+    columns = time_bulk_writes(db, tables, rounds)
+    for waits in ("off", "on"):
+        db.execute(f"ALTER DATABASE {db.name} SET synchronous_commit = {waits}")
+        settle(db)
+        columns.append(count_updates(cluster, db, tables, rounds, size))
+    for table in ("one_consumer", "twenty_consumers"):
+        db.assert_refresh(consumers_of(table)[-1], QUERY.format(table), "INCREMENTAL")
+    print_table(["table", f"insert {size:,} rows, ms", "update them, ms", "one-row updates/s",
+                 "waiting for the disk"],
+                [[table, *(summary(column, table) for column in columns)] for table in tables])
