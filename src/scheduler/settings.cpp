@@ -4,7 +4,6 @@
 #include "refresh/failure_queue.h"
 #include "refresh/progress.h"
 #include "refresh/serverless.h"
-#include "scheduler/database_ddl.h"
 #include "scheduler/launcher.h"
 #include "scheduler/processes.h"
 
