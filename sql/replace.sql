@@ -85,11 +85,12 @@ CREATE MATERIALIZED VIEW copied AS SELECT id FROM pairs;
 CREATE VIEW shown AS SELECT shop FROM pairs;
 ALTER DYNAMIC TABLE pairs AS SELECT shop, id FROM sales;
 ALTER DYNAMIC TABLE pairs AS SELECT shop FROM sales;
-\set VERBOSITY terse
 ALTER DYNAMIC TABLE pairs AS SELECT id, amount AS shop FROM sales;
-\set VERBOSITY default
+DESC shown;
+CREATE VIEW halved AS SELECT shop / 2 FROM shown;
+ALTER DYNAMIC TABLE pairs AS SELECT id, shop FROM sales;
 DROP MATERIALIZED VIEW copied;
-DROP VIEW shown;
+DROP VIEW halved, shown;
 DROP TABLE pairs;
 
 -- OR ALTER does as little as it can.

@@ -42,12 +42,6 @@ def assert_follows(db, action, totals=TOTALS):
     db.assert_refresh("big", BIG, ["INCREMENTAL", "NO_DATA", "REINITIALIZE"])
 
 
-def columns(db, table):
-    return db.value("""SELECT string_agg(attname || ' ' || atttypid::regtype, ', ' ORDER BY attnum)
-                       FROM pg_attribute WHERE attrelid = %s::regclass
-                        AND attnum > 0 AND NOT attisdropped""", table)
-
-
 HARMLESS = [
     "ALTER TABLE sales ADD extra int DEFAULT 7",
     "ALTER TABLE sales ADD noise float8 DEFAULT random()",
@@ -150,7 +144,7 @@ def test_renames_are_followed(pipeline):
 
 def test_a_retype_goes_down_the_pipeline(pipeline):
     pipeline.execute("ALTER TABLE sales ALTER amount TYPE numeric")
-    assert columns(pipeline, "big") == "region text, total numeric"
+    assert pipeline.columns("big") == "region text, total numeric"
     assert_follows(pipeline, "REINITIALIZE")
 
 
@@ -173,7 +167,7 @@ def test_a_typed_table_changes_through_its_type(db):
                            ("RENAME ATTRIBUTE x TO z", "INCREMENTAL")]:
         db.execute(f"ALTER TYPE shape {change} CASCADE; UPDATE t SET id = id + 1")
         db.assert_refresh("d", "TABLE t", action)
-    assert columns(db, "d") == "id integer, x integer, y integer"
+    assert db.columns("d") == "id integer, x integer, y integer"
 
 
 @pytest.mark.parametrize("query, before, after", [
@@ -188,17 +182,6 @@ def test_a_source_that_comes_back_is_read_as_the_text_says(db, query, before, af
     db.assert_refresh("d", query, "REINITIALIZE")
 
 
-def test_a_view_over_the_result_does_not_keep_the_old_arithmetic(db):
-    query = "SELECT x / 2 AS half FROM t"
-    db.execute("CREATE TABLE t AS SELECT 3.0 AS x")
-    db.create("d", query)
-    db.execute("CREATE VIEW report AS TABLE d; ALTER TABLE t ALTER x TYPE int")
-    with pytest.raises(psycopg2.errors.InvalidTableDefinition, match="view column"):
-        db.refresh("d")
-    db.execute("DROP VIEW report")
-    db.assert_refresh("d", query, "REINITIALIZE")
-
-
 def test_a_retype_that_the_query_cannot_take(pipeline):
     rows = pipeline.multiset("TABLE totals")
     pipeline.execute("ALTER TABLE sales ALTER amount TYPE text")
@@ -209,52 +192,10 @@ def test_a_retype_that_the_query_cannot_take(pipeline):
     assert_follows(pipeline, "REINITIALIZE")
 
 
-def test_a_retype_that_an_index_of_the_result_cannot_take(db):
-    db.execute("CREATE TABLE t AS SELECT 'a' AS x")
-    db.create("d", "TABLE t")
-    del db.connection.notices[:]
-    db.execute("CREATE INDEX folded ON d (lower(x)); ALTER TABLE t ALTER x TYPE int USING 1")
-    [notice] = db.connection.notices
-    assert "keeps its rows" in notice
-    assert db.rows("TABLE d") == [("a",)]
-    db.execute("DROP INDEX folded")
-    db.assert_refresh("d", "TABLE t", "REINITIALIZE")
-
-
 def test_a_retype_under_a_view_is_refused_as_ever(pipeline):
     with pytest.raises(psycopg2.errors.FeatureNotSupported, match="open_shops"):
         pipeline.execute("ALTER TABLE shops ALTER region TYPE varchar")
     assert_follows(pipeline, "NO_DATA")
-
-
-def test_a_star_gains_columns_down_a_pipeline(db):
-    db.execute("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
-    queries = {"a": "SELECT * FROM t", "b": "SELECT a.*, id + 1 AS next FROM a", "c": "TABLE b",
-               "named": "SELECT id FROM a"}
-    for table, query in queries.items():
-        db.create(table, query)
-    db.execute("ALTER TABLE t ADD note text DEFAULT 'new'")
-    for action in [["REINITIALIZE", "INCREMENTAL", "NO_DATA"], "INCREMENTAL"]:
-        for table, query in queries.items():
-            db.assert_refresh(table, query, action)
-        db.execute("UPDATE t SET id = id + 1")
-    assert db.rows("TABLE c") == [(2, "new", 3)]
-    assert columns(db, "named") == "id integer"
-
-
-@pytest.mark.parametrize("query, action", [
-    ("SELECT count(*) FROM (SELECT DISTINCT * FROM t) s", "REINITIALIZE"),
-    ("SELECT id FROM (TABLE t UNION TABLE t) s", "REINITIALIZE"),
-    ("SELECT to_jsonb(s) FROM (SELECT * FROM t) s", "REINITIALIZE"),
-    ("SELECT ROW(t.*)::text FROM t", "REINITIALIZE"),
-    ("WITH s AS (SELECT * FROM t) SELECT DISTINCT id FROM s", "INCREMENTAL"),
-    ("SELECT id FROM t a WHERE EXISTS (SELECT * FROM t WHERE id > a.id)", "INCREMENTAL"),
-])
-def test_an_inner_star_gains_a_column_where_it_matters(db, query, action):
-    db.execute("CREATE TABLE t (id int); INSERT INTO t VALUES (1), (1)")
-    db.create("d", query)
-    db.execute("ALTER TABLE t ADD n serial; INSERT INTO t VALUES (2)")
-    db.assert_refresh("d", query, action)
 
 
 def test_a_view_cannot_close_a_cycle(pipeline):
@@ -295,15 +236,6 @@ def test_a_source_comes_back_in_another_shape(db, lag):
     if lag == "none":
         db.refresh("b")
     wait_until(lambda: db.rows("TABLE b") == [(2.5, "new")], "b has the new row")
-
-
-def test_a_view_over_the_result_holds_up_a_retype_until_it_goes(pipeline):
-    pipeline.execute("CREATE VIEW report AS TABLE big; ALTER TABLE sales ALTER amount TYPE numeric")
-    assert "cannot be refreshed" in pipeline.connection.notices[-1]
-    with pytest.raises(psycopg2.errors.InvalidTableDefinition, match="view column"):
-        pipeline.refresh("totals")
-    pipeline.execute("DROP VIEW report")
-    assert_follows(pipeline, "REINITIALIZE")
 
 
 def test_a_lost_source_is_mended_by_a_new_query(pipeline):

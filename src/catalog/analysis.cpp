@@ -1,6 +1,7 @@
 #include "catalog/analysis.h"
 
 #include "catalog/graph.h"
+#include "catalog/stars.h"
 #include "pg/compat_commands.h"
 #include "pg/extension.h"
 #include "syntax/lexer.h"
@@ -64,6 +65,23 @@ void name_outputs(Query *query, const Vector<DeclaredColumn> &columns)
                 errdetail("The query has %d columns.", outputs.length()));
     for (size_t i = 0; i < columns.size(); i++)
         outputs[i]->resname = pstrdup(columns[i].name);
+}
+
+void check_outputs(const Query *query)
+{
+    Vector<std::string_view> names;
+    for (const TargetEntry *output : query_outputs(query)) {
+        const Node *value = as_node(output->expr);
+        if (names.contains(output->resname))
+            ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+                    errmsg("column \"%s\" specified more than once", output->resname),
+                    errhint("Give the columns distinct names with AS."));
+        if (type_is_collatable(exprType(value)) && !OidIsValid(exprCollation(value)))
+            ereport(ERROR, errcode(ERRCODE_INDETERMINATE_COLLATION),
+                    errmsg("could not determine the collation of column \"%s\"", output->resname),
+                    errhint("Use the COLLATE clause to set the collation explicitly."));
+        names.push_back(output->resname);
+    }
 }
 
 // The cast is explicit, since that is how any cast would come back from a dump.
@@ -164,9 +182,11 @@ Query *analyse_query(const Definition &definition, const Node *raw_query, Text s
     Query *query = nullptr;
     with_definition(definition, [&] {
         query = analyse_select(raw_query, source);
+        prune_stars(query, raw_query);
         name_outputs(query, definition.columns);
         query = cast_outputs(query, definition.columns);
     });
+    check_outputs(query);
     return query;
 }
 
@@ -175,6 +195,27 @@ Query *analyse_definition(const Definition &definition)
     return analyse_text(definition.text, [&](const Node *raw_query) {
         return analyse_query(definition, raw_query, definition.text);
     });
+}
+
+Query *reanalyse_definition(const Definition &definition, const Query *before)
+{
+    Query *query = analyse_definition(definition);
+    if (!before)
+        return query;
+    const Vector<Oid> relations = named_relations(before);
+    const Vector<ColumnUse> columns = columns_used(query);
+    if (!named_relations(query).all([&](Oid relid) { return relations.contains(relid); }) ||
+        !columns_used(before).all([&](const ColumnUse &use) { return columns.contains(use); }))
+        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                errmsg("the names in its query now find other tables or columns"));
+    return query;
+}
+
+Node *parse_definition(const Definition &definition)
+{
+    const List *statements = NIL;
+    syntax::without_notices([&] { statements = raw_parser(definition.text, RAW_PARSE_DEFAULT); });
+    return statements ? as<RawStmt>(linitial(statements))->stmt : nullptr;
 }
 
 Query *analyse_deparsed(Oid owner, Text query)

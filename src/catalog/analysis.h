@@ -31,7 +31,13 @@ Query *analyse_query(const Definition &definition, const Node *raw_query, Text s
 // The same for the text as it was typed, so with "*" expanded afresh.
 Query *analyse_definition(const Definition &definition);
 
-// The same for the result of deparse_query().
+// The same, but fails unless the names still find what they found for an earlier query, if given.
+Query *reanalyse_definition(const Definition &definition, const Query *before);
+
+// The raw tree of the text, or null if that is empty.
+Node *parse_definition(const Definition &definition);
+
+// Analyses the result of deparse_query().
 Query *analyse_deparsed(Oid owner, Text query);
 
 // SQL that names every object and column, and that reads back as the same query.

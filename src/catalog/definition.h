@@ -43,6 +43,8 @@ struct Definition {
     // The query, deparsed under neutral settings, while a missing source keeps it from being
     // stored.
     Text shelved_query = nullptr;
+    // Whether a "*" in the text has come to stand for other columns, which the next refresh brings.
+    bool is_outgrown = false;
     // What the query runs under: TimeZone and the other formatting settings, and the search_path,
     // which ends in the extension's schema and pg_temp.
     Vector<Setting> settings;

@@ -30,6 +30,30 @@ Vector<Oid> sorted_without_views(Vector<Oid> relations)
     return relations;
 }
 
+Vector<Oid> distinct_dynamic_tables(const Vector<Oid> &relations)
+{
+    Vector<Oid> tables;
+    for (Oid relid : relations.filter(is_dynamic_table))
+        tables.add(relid);
+    std::ranges::sort(tables);
+    return tables;
+}
+
+void visit_vars(Node *node, Vector<const Query *> &levels,
+                Callback<void(const Var *, Levels)> visit)
+{
+    if (IsA(node, Var))
+        return visit(as<Var>(node), {levels.data(), levels.size() - as<Var>(node)->varlevelsup});
+    if (IsA(node, Query))
+        levels.push_back(as<Query>(node));
+    any_child(node, [&](Node *child) {
+        visit_vars(child, levels, visit);
+        return false;
+    });
+    if (IsA(node, Query))
+        levels.pop_back();
+}
+
 // Measures the longest chains of dynamic tables in one direction, looking at each table once.
 struct Chains {
     Vector<Oid> (*neighbours)(Oid relid);
@@ -98,6 +122,51 @@ Vector<ColumnUse> columns_used(Oid relid)
         .map([](const ResultRow &row) {
             return ColumnUse{row.oid(0), static_cast<AttrNumber>(row.integer(1))};
         });
+}
+
+Vector<ColumnUse> columns_used(const Query *query)
+{
+    Vector<ColumnUse> columns;
+    for_each_var(query, [&](const Var *var, Levels levels) {
+        const RangeTblEntry *entry = rt_fetch(var->varno, levels.back()->rtable);
+        if (entry->rtekind == RTE_RELATION && var->varattno)
+            columns.add({entry->relid, var->varattno});
+    });
+    return columns;
+}
+
+void for_each_var(const Query *query, Callback<void(const Var *, Levels)> visit)
+{
+    Vector<const Query *> levels;
+    visit_vars(as_node(query), levels, visit);
+}
+
+Vector<Oid> family_of(Oid relid)
+{
+    Vector<Oid> family = to_vector<Oid>(find_all_inheritors(relid, NoLock, nullptr));
+    if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
+        for (const ResultRow &table : catalog_query("SELECT oid FROM pg_class WHERE reloftype = $1",
+                                                    {get_rel_type_id(relid)}))
+            family.append(family_of(table.oid(0)));
+    return family;
+}
+
+Vector<Oid> family_readers(Oid relid)
+{
+    Vector<Oid> readers;
+    for (Oid member : family_of(relid))
+        readers.append(direct_readers(member));
+    return distinct_dynamic_tables(readers);
+}
+
+Vector<Oid> column_readers(Oid relid, const Vector<Text> &columns)
+{
+    Vector<Oid> readers;
+    for (Oid member : columns.empty() ? Vector<Oid>() : family_of(relid))
+        for (Text column : columns)
+            if (const AttrNumber number = get_attnum(member, column))
+                readers.append(direct_readers(member, number));
+    return distinct_dynamic_tables(readers);
 }
 
 Vector<Oid> consumers_of(Oid relid)

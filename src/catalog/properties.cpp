@@ -118,6 +118,8 @@ Properties to_properties(const Definition &definition)
     Properties properties = {{"query", definition.text}};
     if (definition.shelved_query)
         properties.push_back({"shelved_query", definition.shelved_query});
+    if (definition.is_outgrown)
+        properties.push_back({"outgrown", "true"});
     for (const DeclaredColumn &column : definition.columns)
         properties.push_back({format("column.{}", column.name), column.type ? column.type : ""});
     add_options(properties, definition.options);
@@ -138,6 +140,8 @@ Definition from_properties(Oid relid, const Properties &properties)
             definition.text = value;
         else if (same_text(name, "shelved_query"))
             definition.shelved_query = value;
+        else if (same_text(name, "outgrown"))
+            definition.is_outgrown = read_choice<bool>(property, flag_names);
         else if (!read_option(definition.options, property))
             reject(property);
     }

@@ -143,6 +143,7 @@ struct Action {
             Definition definition = old;
             definition.text = query.text;
             definition.shelved_query = nullptr;
+            definition.is_outgrown = false;
             definition.settings = settings_for_new_query(old);
             const Proposal proposal = make_proposal({definition}, query, context.source);
             if (!tracked && track_ahead(proposal, context))

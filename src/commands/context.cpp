@@ -3,20 +3,8 @@
 #include "catalog/definition.h"
 #include "catalog/grants.h"
 #include "catalog/graph.h"
-#include "refresh/pipeline.h"
-#include "refresh/run.h"
 
 namespace dt {
-namespace {
-
-void lock_out_in_order(Vector<Oid> tables)
-{
-    std::ranges::sort(tables);
-    for (Oid relid : tables)
-        lock_out_refreshes(relid);
-}
-
-} // namespace
 
 void commit_and_continue()
 {
@@ -67,17 +55,17 @@ void lock_for_change(Oid relid)
     lock_definition(relid);
 }
 
-void lock_out_pipelines(const Vector<Oid> &tables)
+void lock_out_pipelines(const Vector<Oid> &tables, const Vector<Oid> &exclusively)
 {
-    lock_out_in_order(with_downstream(tables));
+    lock_together(claims_on(with_downstream(tables), Access::Refresh) +
+                  claims_on(exclusively, Access::Exclusive));
 }
 
 void lock_for_reshaping(Oid relid)
 {
-    // The build that follows is a run, which would lock those upstream out of order.
-    const Vector<Oid> upstream =
-        pipeline_of({relid}).map([](const PipelineNode *node) { return node->relid(); });
-    lock_out_in_order(upstream + with_downstream({relid}));
+    // The build that follows is a run, which must find its locks taken.
+    lock_together(claims_on(pipeline_of({relid}), Access::Refresh) +
+                  claims_on(with_downstream({relid}), Access::Refresh));
     lock_definition(relid);
 }
 
@@ -88,28 +76,7 @@ void lock_exclusively(Oid relid)
 
 void lock_after_refreshes(Oid relid)
 {
-    lock_out_pipelines({relid});
-    lock_exclusively(relid);
-}
-
-void lock_together(const Vector<Oid> &relations)
-{
-    // After these it queues for each in turn, lest busy readers keep it out forever.
-    constexpr int most_attempts = 20;
-    Oid awaited = relations[0];
-    for (int attempt = 0; attempt < most_attempts; attempt++) {
-        lock_exclusively(awaited);
-        const Oid *busy = std::ranges::find_if_not(relations, [](Oid relid) {
-            return ConditionalLockRelationOid(relid, AccessExclusiveLock);
-        });
-        if (busy == relations.end())
-            return;
-        for (Oid held : std::span(relations.begin(), busy))
-            UnlockRelationOid(held, AccessExclusiveLock);
-        UnlockRelationOid(std::exchange(awaited, *busy), AccessExclusiveLock);
-    }
-    for (Oid relid : relations)
-        lock_exclusively(relid);
+    lock_out_pipelines({relid}, {relid});
 }
 
 Oid dynamic_table_named(const RangeVar *name)

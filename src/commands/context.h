@@ -3,6 +3,7 @@
 
 #include "pg/extension.h"
 #include "pg/list.h"
+#include "refresh/locks.h"
 
 namespace dt {
 
@@ -30,13 +31,9 @@ void lock_for_reshaping(Oid relid); // the same, and the refreshes of all upstre
 void lock_exclusively(Oid relid);
 void lock_after_refreshes(Oid relid); // exclusively, but lets readers in while a refresh ends
 
-// Keeps away the refreshes of the tables and of all that is downstream. A run takes these locks in
-// the same order, so a statement that starts with them does not deadlock with one.
-void lock_out_pipelines(const Vector<Oid> &tables);
-
-// Takes AccessExclusiveLock on all. Readers lock them in any order, so as far as it can it waits
-// for one only while it holds no other.
-void lock_together(const Vector<Oid> &relations);
+// Keeps away the refreshes of the tables and of all that is downstream, and takes
+// AccessExclusiveLock on the other relations, all together.
+void lock_out_pipelines(const Vector<Oid> &tables, const Vector<Oid> &exclusively = {});
 
 // The relation of that name if it is a dynamic table, else InvalidOid. It takes no lock.
 Oid dynamic_table_named(const RangeVar *name);

@@ -85,16 +85,20 @@ void act_on(const Loss &loss)
             errhint("Bring back what its query reads, or change the query."));
 }
 
-// The dynamic tables that the statement drops by name or with their schema, or whose source it
-// drops by name. Objects that the user does not own are left for PostgreSQL to refuse.
-Vector<Oid> tables_at_stake(const DropStmt *statement)
+// Locks the dynamic tables that the statement drops by name or with their schema, or whose source
+// it drops by name. Objects that the user does not own are left for PostgreSQL to refuse.
+void lock_tables_at_stake(const DropStmt *statement)
 {
     Vector<Oid> tables;
+    Vector<Oid> named;
     if (statement->removeType == OBJECT_TABLE || statement->removeType == OBJECT_VIEW) {
         for (List *name : each<List>(statement->objects)) {
             const Oid relid = RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true);
             if (!OidIsValid(relid) || !is_owner(relid))
                 continue;
+            // PostgreSQL locks a partition's parent first.
+            if (!get_rel_relispartition(relid))
+                named.push_back(relid);
             if (is_dynamic_table(relid))
                 tables.add(relid);
             else if (statement->behavior == DROP_CASCADE)
@@ -107,7 +111,8 @@ Vector<Oid> tables_at_stake(const DropStmt *statement)
                        is_owner(relid);
             }));
     }
-    return tables;
+    if (!tables.empty())
+        lock_out_pipelines(tables, named);
 }
 
 } // namespace
@@ -175,7 +180,7 @@ void follow_drops(const Utility &utility, Proceed proceed)
 {
     if (const auto *drop = utility.statement_if<DropStmt>(T_DropStmt);
         drop && !XactReadOnly && !IsInParallelMode() && has_extension())
-        lock_out_pipelines(tables_at_stake(drop));
+        lock_tables_at_stake(drop);
     proceed(utility);
     // A subcommand may be part of a statement that is still dropping things.
     if (!losses || utility.context == PROCESS_UTILITY_SUBCOMMAND)

@@ -7,9 +7,10 @@
 #include "commands/partitioned.h"
 #include "commands/protect.h"
 #include "commands/rename.h"
+#include "commands/reshape_readers.h"
+#include "commands/reshape_stars.h"
 #include "commands/restore.h"
 #include "commands/source_ddl.h"
-#include "commands/source_ddl_columns.h"
 #include "commands/stock_forms.h"
 #include "pg/extension.h"
 #include "refresh/table.h"
@@ -122,6 +123,7 @@ void install_utility_hook()
         return;
     hide_helper_tables();
     revive_query_hook = revive_query;
+    widen_table_hook = widen_table;
     next_utility_hook = std::exchange(ProcessUtility_hook, process_utility);
     next_access_hook = std::exchange(object_access_hook, access_object);
 }

@@ -36,9 +36,7 @@ void check_drop(const DropStmt *statement)
         const Oid result = partitions::result_of(partition);
         if (!OidIsValid(partition) || tables.contains(result) || !is_owner(partition))
             continue;
-        lock_out_pipelines({result});
-        lock_exclusively(result);
-        lock_exclusively(partition);
+        lock_out_pipelines({result}, {result, partition});
         Snapshot latest = RegisterSnapshot(GetLatestSnapshot());
         scan_leaf(partition, latest, [&](TupleTableSlot *) {
             refuse("drop", partition, "A partition can be dropped once it is empty.");

@@ -38,23 +38,6 @@ bool changes_comment(const Declaration &declaration)
            !same_text(old ? old : "", *declaration.comment ? *declaration.comment : "");
 }
 
-void check_outputs(const Query *query)
-{
-    Vector<std::string_view> names;
-    for (const TargetEntry *output : query_outputs(query)) {
-        const Node *value = as_node(output->expr);
-        if (names.contains(output->resname))
-            ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
-                    errmsg("column \"%s\" specified more than once", output->resname),
-                    errhint("Give the columns distinct names with AS."));
-        if (type_is_collatable(exprType(value)) && !OidIsValid(exprCollation(value)))
-            ereport(ERROR, errcode(ERRCODE_INDETERMINATE_COLLATION),
-                    errmsg("could not determine the collation of column \"%s\"", output->resname),
-                    errhint("Use the COLLATE clause to set the collation explicitly."));
-        names.push_back(output->resname);
-    }
-}
-
 // Whether the result is one table that holds just what the query gives.
 bool is_plain(const Options &options)
 {
@@ -76,7 +59,6 @@ Proposal make_proposal(const Declaration &declaration, const syntax::Fragment &q
 {
     const Definition &definition = declaration.definition;
     Query *analysed = analyse_query(definition, query.tree, source);
-    check_outputs(analysed);
     if (OidIsValid(definition.relid))
         check_no_cycle(definition.relid, analysed);
     check_pipeline_depth(definition.relid, analysed);

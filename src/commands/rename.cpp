@@ -6,8 +6,7 @@
 #include "commands/checks.h"
 #include "commands/context.h"
 #include "commands/parts.h"
-#include "commands/reshape.h"
-#include "commands/source_ddl_columns.h"
+#include "commands/reshape_readers.h"
 #include "pg/relation.h"
 #include "scheduler/status.h"
 
@@ -152,25 +151,21 @@ void swap_names(Oid first, Oid second)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("cannot swap dynamic table \"%s\" with itself", get_rel_name(first)));
     lock_out_pipelines({first, second});
-    lock_together(changed_by_swap(first, second));
+    lock_together(claims_on(changed_by_swap(first, second), Access::Exclusive));
     Vector<Oid> readers;
     for (Oid relid : {std::min(first, second), std::max(first, second)}) {
         require_standing(relid, Standing::Owner);
         for (Oid reader : direct_readers(relid))
             readers.add(reader);
     }
-    const Vector<Oid> consumers = readers.extract(is_dynamic_table);
-    for (Oid consumer : consumers) {
-        lock_for_change(consumer);
-        shelve_query(consumer);
-    }
+    Readers consumers;
+    for (Oid consumer : readers.extract(is_dynamic_table))
+        consumers.set_aside(consumer);
     exchange_names(first, second);
-    for (Oid consumer : consumers)
-        reinstall_query(consumer);
+    consumers.restore();
     for (Oid relid : {first, second})
         if (const Query *query = stored_query(relid))
             check_lag(load_definition(relid), query);
-    expand_stars(star_readers(first) + star_readers(second));
     record_versions({first, second});
     for (Oid view : readers)
         ereport(

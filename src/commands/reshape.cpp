@@ -12,14 +12,12 @@
 #include "commands/dependents.h"
 #include "commands/frozen_rows.h"
 #include "commands/protect.h"
-#include "commands/source_ddl_columns.h"
+#include "commands/reshape_stars.h"
 #include "frozen/region.h"
 #include "pg/relation.h"
 #include "pg/spi.h"
 #include "refresh/table.h"
-#include "scheduler/status.h"
 #include "streams/source_ddl.h"
-#include "syntax/lexer.h"
 
 namespace dt {
 namespace {
@@ -96,16 +94,6 @@ void check_readers(const Reshaping &plan)
         check_not_pinned(plan.relid, column, "move or retype");
 }
 
-Vector<Oid> disturbed_consumers(const Reshaping &plan)
-{
-    Vector<Oid> consumers;
-    for (Text column : plan.disturbed)
-        for (Oid reader : direct_readers(plan.relid, get_attnum(plan.relid, column)))
-            if (is_dynamic_table(reader))
-                consumers.add(reader);
-    return consumers;
-}
-
 // The table, and the views and consumers that will have to change with it.
 Vector<Oid> affected_relations(const Reshaping &plan)
 {
@@ -114,14 +102,9 @@ Vector<Oid> affected_relations(const Reshaping &plan)
         for (Oid reader : direct_readers(plan.relid, get_attnum(plan.relid, column)))
             if (plan.changes_types || !is_dynamic_table(reader))
                 affected.add(reader);
-    for (size_t i = 0; i < affected.size(); i++) {
-        if (i > 0 && plan.changes_types && is_dynamic_table(affected[i]))
-            for (Oid reader : direct_readers(affected[i]))
-                affected.add(reader);
-        if (!plan.appended.empty())
-            for (Oid reader : star_readers(affected[i]))
-                affected.add(reader);
-    }
+    for (size_t i = 1; plan.changes_types && i < affected.size(); i++)
+        for (Oid reader : direct_readers(affected[i]))
+            affected.add(reader);
     return affected;
 }
 
@@ -202,8 +185,7 @@ void change_table(const Reshaping &plan, bool keep_values)
         run_as(dependents[i].owner, dependents[i].remove);
     change_columns(plan, keep_values);
     for (const Dependent &dependent : dependents)
-        syntax::amending_errors([&] { errcontext("SQL statement \"%s\"", dependent.restore); },
-                                [&] { run_as(dependent.owner, dependent.restore); });
+        remaking(dependent.name, [&] { run_as(dependent.owner, dependent.restore); });
 }
 
 // Values that can't be converted cost the table its rows, until its next refresh.
@@ -250,15 +232,11 @@ void change_table_keeping_frozen_rows(const Reshaping &plan, OldRows old_rows)
     });
 }
 
-void reshape(const Reshaping &plan, OldRows old_rows)
+void reshape(const Reshaping &plan, OldRows old_rows, Readers &readers)
 {
-    lock_together(affected_relations(plan));
+    lock_together(claims_on(affected_relations(plan), Access::Exclusive));
     check_readers(plan);
-    const Vector<Oid> consumers = disturbed_consumers(plan);
-    for (Oid consumer : consumers) {
-        lock_for_change(consumer);
-        shelve_query(consumer);
-    }
+    readers.set_aside_readers_of(plan.relid, plan.disturbed);
     drop_refresh_indexes(plan.relid);
     if (frozen::has_frozen_region(plan.relid)) {
         change_table_keeping_frozen_rows(plan, old_rows);
@@ -272,24 +250,28 @@ void reshape(const Reshaping &plan, OldRows old_rows)
             discard_rows(plan.relid);
         change_table(plan, false);
     }
-    for (Oid consumer : consumers)
-        reinstall_query(consumer);
 }
 
 } // namespace
 
 void install_query(Oid relid, const Query *query, OldRows old_rows)
 {
-    check_stack_depth();
+    Readers readers;
+    install_query(relid, query, old_rows, readers);
+    readers.restore();
+}
+
+void install_query(Oid relid, const Query *query, OldRows old_rows, Readers &readers)
+{
     lock_for_change(relid);
     const Reshaping plan = plan_reshaping(relid, query);
     if (!plan.going.empty() || !plan.disturbed.empty())
-        reshape(plan, old_rows);
+        reshape(plan, old_rows, readers);
     else if (!plan.appended.empty())
-        widening_streams(relid, [&] { reshape(plan, old_rows); });
+        widening_streams(relid, [&] { reshape(plan, old_rows, readers); });
     store_query(relid, query);
     if (!plan.appended.empty())
-        expand_stars(star_readers(relid));
+        review_stars(star_readers(relid));
 }
 
 bool changes_columns(Oid relid, const Query *query)
@@ -297,21 +279,6 @@ bool changes_columns(Oid relid, const Query *query)
     const Reshaping plan = plan_reshaping(relid, query);
     check_readers(plan);
     return !plan.changes_nothing();
-}
-
-void reinstall_query(Oid relid)
-{
-    const Definition definition = load_definition(relid);
-    if (!definition.shelved_query)
-        return;
-    const Query *query = nullptr;
-    syntax::amending_errors(
-        [&] { errcontext("query of dynamic table \"%s\"", get_rel_name(relid)); },
-        [&] { query = analyse_deparsed(definition.owner, definition.shelved_query); });
-    check_no_cycle(relid, query);
-    install_query(relid, query, OldRows::Keep);
-    update_definition(relid, [](Definition &current) { current.shelved_query = nullptr; });
-    table_changed(relid, true);
 }
 
 void discard_rows(Oid relid)

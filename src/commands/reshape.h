@@ -1,7 +1,7 @@
 // Giving a dynamic table a query with other columns.
 #pragma once
 
-#include "pg/text.h"
+#include "commands/reshape_readers.h"
 
 namespace dt {
 
@@ -13,18 +13,17 @@ enum class OldRows {
 
 // Stores the query, and makes the table's columns its outputs, matching them by name. Consumers,
 // views, indexes, constraints, policies, grants and comments stay with a column that stays, and
-// consumers are reshaped in turn if its type changes. Fails if a column that goes is in use.
+// consumers and views take its new type. Fails if a column that goes is in use.
 //
 // It takes AccessExclusiveLock only if the columns change, and checks no privileges. The caller
 // saves the definition if its text has changed, and calls table_changed().
 void install_query(Oid relid, const Query *query, OldRows old_rows);
 
+// The same, but leaves the views and consumers that it disturbs for the caller to restore.
+void install_query(Oid relid, const Query *query, OldRows old_rows, Readers &readers);
+
 // Whether install_query() would change the columns. Fails if it would take one from a consumer.
 bool changes_columns(Oid relid, const Query *query);
-
-// Installs a shelved query again, as its names resolve now, and keeps the rows. It saves the
-// definition and calls table_changed().
-void reinstall_query(Oid relid);
 
 // Empties the table, but for its frozen rows, and marks it as never filled. It takes
 // AccessExclusiveLock.

@@ -1,160 +1,89 @@
 #include "commands/source_ddl_columns.h"
 
-#include "catalog/analysis.h"
+#include "capture/alteration.h"
 #include "catalog/graph.h"
-#include "catalog/query.h"
 #include "commands/context.h"
-#include "commands/reshape.h"
+#include "commands/reshape_readers.h"
+#include "commands/reshape_stars.h"
 #include "commands/source_ddl_text.h"
-#include "pg/relation.h"
-#include "pg/tree.h"
-#include "scheduler/status.h"
+#include "pg/compat_sources.h"
 
 namespace dt {
 namespace {
 
-// The text's names are looked up afresh, and must not have come to mean something else.
-void check_same_inputs(Oid table, const Vector<ColumnUse> &before)
+using Steps = Vector<AlterTableCmd *>;
+
+bool changes_column(const AlterTableCmd *step)
 {
-    const Vector<ColumnUse> after = columns_used(table);
-    auto was_read = [&](const ColumnUse &use) {
-        return before.any([&](const ColumnUse &old) { return old.relid == use.relid; });
-    };
-    auto is_read = [&](const ColumnUse &use) { return !use.column || after.contains(use); };
-    if (!after.all(was_read) || !before.all(is_read))
-        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-                errmsg("the names in its query now find other tables or columns"));
+    return step->subtype == AT_AddColumn || step->subtype == AT_DropColumn ||
+           rewrites_column(step->subtype);
 }
 
-void install_text(Oid table, const Query *query)
+Vector<Text> columns_of(const Steps &steps, bool (*wanted)(AlterTableType))
 {
-    check_no_cycle(table, query);
-    install_query(table, query, OldRows::Keep);
-    update_definition(table, [](Definition &definition) { definition.shelved_query = nullptr; });
-    table_changed(table, true);
+    return steps.filter([&](AlterTableCmd *step) { return wanted(step->subtype); })
+        .map([](AlterTableCmd *step) { return Text{step->name}; });
 }
 
-void install_text(Oid table, const Query *query, const Vector<ColumnUse> &before)
-{
-    install_text(table, query);
-    check_same_inputs(table, before);
-}
-
-// How many columns the query compares or packs as whole rows. A "*" that widens these changes the
-// result without adding to its columns.
-int whole_row_width(const Query *query)
-{
-    int width = 0;
-    int all_outputs = 0;
-    bool packs_subquery = false;
-    for_each_node(as_node(query), [&](Node *node) {
-        if (IsA(node, Query)) {
-            all_outputs += list_length(as<Query>(node)->targetList);
-            width += list_length(as<Query>(node)->distinctClause);
-        } else if (IsA(node, SetOperationStmt)) {
-            width += list_length(as<SetOperationStmt>(node)->groupClauses);
-        } else if (IsA(node, RowExpr)) {
-            width += list_length(as<RowExpr>(node)->args);
-        } else if (IsA(node, Var)) {
-            packs_subquery |= !as<Var>(node)->varattno && as<Var>(node)->vartype == RECORDOID;
-        }
-    });
-    return packs_subquery ? width + all_outputs : width;
-}
-
-void expand_star(Oid table)
-{
-    const Query *query = analyse_definition(load_definition(table));
-    if (query_outputs(query).size() <= live_columns(table).size() &&
-        whole_row_width(query) <= whole_row_width(stored_query(table)))
-        return;
-    lock_for_change(table);
-    install_text(table, query, columns_used(table));
-}
-
-void warn(Oid table, Text consequence, const ErrorData *cause)
-{
-    ereport(WARNING, errcode(cause->sqlerrcode),
-            errmsg("dynamic table \"%s\" %s", get_rel_name(table), consequence),
-            errdetail("The cause is: %s.", cause->message),
-            errhint("Change the table with ALTER DYNAMIC TABLE ... AS query."));
-}
-
-struct Released {
-    Oid table;
-    Vector<ColumnUse> columns;
+// What one ALTER TABLE means for dynamic tables.
+struct Impact {
+    Vector<Oid> released;  // read a column that is retyped
+    Vector<Oid> widened;   // may gain columns
+    Vector<Oid> respelled; // may have an alias list that shifts
 };
 
-// Whether the text was sound, but a view over the table can't take its new types.
-bool is_held_by_view(const ErrorData *error)
+Impact find_impact(Oid relid, const Steps &steps)
 {
-    return error->sqlerrcode == ERRCODE_INVALID_TABLE_DEFINITION;
-}
-
-ErrorData *try_text(Oid table, const Vector<ColumnUse> &before)
-{
-    return try_for_consumer(
-        [&] { install_text(table, analyse_definition(load_definition(table)), before); });
-}
-
-// The text comes first, since the shelved query has the casts that the old types needed.
-ErrorData *try_to_reinstall(const Released &released)
-{
-    ErrorData *error = try_text(released.table, released.columns);
-    if (!error || is_held_by_view(error))
-        return error;
-    return try_for_consumer([&] { reinstall_query(released.table); });
+    auto has = [&](AlterTableType type) {
+        return steps.any([&](AlterTableCmd *step) { return step->subtype == type; });
+    };
+    Impact impact;
+    impact.released = column_readers(
+        relid, columns_of(steps, [](AlterTableType type) { return type == AT_AlterColumnType; }));
+    // PostgreSQL won't know what a released query reads.
+    for (AlterTableCmd *step : steps)
+        if (step->subtype == AT_DropColumn && step->behavior == DROP_RESTRICT)
+            for (Oid reader : column_readers(relid, {step->name}))
+                if (impact.released.contains(reader))
+                    ereport(
+                        ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+                        errmsg("cannot drop column \"%s\" because dynamic table \"%s\" reads it",
+                               step->name, get_rel_name(reader)),
+                        errhint("Use DROP ... CASCADE to drop it all the same."));
+    if (has(AT_AddColumn))
+        for (Oid member : family_of(relid))
+            impact.widened.append(star_readers(member));
+    if (has(AT_DropColumn))
+        impact.respelled = family_readers(relid);
+    return impact;
 }
 
 } // namespace
 
-Vector<Oid> star_readers(Oid relid)
+void follow_columns(const AlterTableStmt *typed, Callback<void()> change)
 {
-    return direct_readers(relid).filter(
-        [](Oid reader) { return is_dynamic_table(reader) && has_star(load_definition(reader)); });
-}
+    if (!to_vector<AlterTableCmd>(typed->cmds).any(changes_column))
+        return change();
+    AlterTableStmt *statement = copy_node(typed);
+    const Steps steps = to_vector<AlterTableCmd>(statement->cmds);
+    if (const Oid likely = AlterTableLookupRelation(statement, NoLock))
+        if (const Vector<Oid> released = find_impact(likely, steps).released; !released.empty())
+            lock_out_pipelines(released, {likely});
+    const Oid relid = AlterTableLookupRelation(statement, AlterTableGetLockLevel(statement->cmds));
+    if (!OidIsValid(relid))
+        return change();
 
-void expand_stars(const Vector<Oid> &tables)
-{
-    for (Oid table : tables)
-        if (OidIsValid(find_query_rule(table)))
-            if (const ErrorData *error = try_for_consumer([&] { expand_star(table); }))
-                warn(table, "keeps its old columns", error);
-}
-
-void releasing_columns(const Vector<Oid> &tables, Callback<void()> change)
-{
-    Vector<Released> waiting;
-    for (Oid table : tables) {
-        lock_for_change(table);
-        waiting.push_back({table, columns_used(table)});
-        shelve_query(table);
-    }
-    change();
-    CommandCounterIncrement();
-
-    // One may need another's new columns, and so succeed at a second attempt.
-    for (const Released &released : waiting.filter(try_to_reinstall))
-        if (const ErrorData *error = try_to_reinstall(released))
-            warn(released.table, "keeps its rows, but cannot be refreshed", error);
-}
-
-// The shelved query tells which tables and columns must be back, and the text what to do with them.
-void revive_query(Oid table)
-{
-    lock_for_change(table);
-    if (ErrorData *error = try_for_consumer([&] { reinstall_query(table); })) {
-        if (error->sqlerrcode == ERRCODE_UNDEFINED_TABLE ||
-            error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN || try_for_consumer([&] {
-                install_text(table, analyse_definition(load_definition(table)));
-            }))
-            ReThrowError(error);
-    } else if (ErrorData *refusal = try_text(table, columns_used(table))) {
-        if (is_held_by_view(refusal))
-            ReThrowError(refusal);
-        if (has_star(load_definition(table)))
-            warn(table, "keeps its old columns", refusal);
-    }
+    const Impact impact = find_impact(relid, steps);
+    const Vector<Reading> readings = read_texts(impact.respelled);
+    releasing_columns(impact.released, [&] {
+        change();
+        update_texts(readings);
+    });
+    for (Text column : columns_of(steps, rewrites_column))
+        for (Oid member : family_of(relid))
+            if (const AttrNumber number = get_attnum(member, column))
+                note_unlogged_change(member, number);
+    review_stars(impact.widened);
 }
 
 } // namespace dt

@@ -2,19 +2,13 @@
 
 #include "catalog/analysis.h"
 #include "catalog/graph.h"
+#include "commands/dependents.h"
 #include "pg/compat_sources.h"
 #include "pg/relation.h"
 #include "syntax/lexer.h"
 
 namespace dt {
 namespace {
-
-Node *parse_text(const Definition &definition)
-{
-    const List *statements = NIL;
-    syntax::without_notices([&] { statements = raw_parser(definition.text, RAW_PARSE_DEFAULT); });
-    return statements ? as<RawStmt>(linitial(statements))->stmt : nullptr;
-}
 
 // Leaves out the names that refer to queries of a WITH clause.
 void find_relation_names(Node *node, Vector<Text> with_names, Vector<const RangeVar *> &found)
@@ -38,13 +32,6 @@ void find_relation_names(Node *node, Vector<Text> with_names, Vector<const Range
         if (child != as_node(with))
             find_relation_names(child, with_names, found);
     });
-}
-
-bool contains_star(Node *node)
-{
-    bool found = IsA(node, ColumnRef) && IsA(llast(as<ColumnRef>(node)->fields), A_Star);
-    for_each_raw_child(node, [&](Node *child) { found = found || contains_star(child); });
-    return found;
 }
 
 Vector<Text> alias_list(const RangeVar *name)
@@ -73,7 +60,7 @@ Reading read_text(Oid table)
     const Vector<ColumnUse> used = columns_used(table);
     with_definition(reading.definition, [&] {
         Vector<const RangeVar *> names;
-        find_relation_names(parse_text(reading.definition), {}, names);
+        find_relation_names(parse_definition(reading.definition), {}, names);
         std::ranges::sort(names, std::greater(), &RangeVar::location);
         for (const RangeVar *name : names)
             if (const Oid relid = RangeVarGetRelid(name, NoLock, true);
@@ -179,12 +166,6 @@ void update_text(const Reading &reading)
 
 } // namespace
 
-bool has_star(const Definition &definition)
-{
-    Node *query = parse_text(definition);
-    return query && contains_star(query);
-}
-
 Vector<Reading> read_texts(const Vector<Oid> &tables)
 {
     Vector<Reading> readings;
@@ -197,19 +178,6 @@ void update_texts(const Vector<Reading> &readings)
 {
     for (const Reading &reading : readings)
         try_for_consumer([&] { update_text(reading); });
-}
-
-ErrorData *try_for_consumer(Callback<void()> body)
-{
-    ErrorData *error = try_in_subtransaction(body);
-    if (!error)
-        return nullptr;
-    const int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
-    if (category == ERRCODE_OPERATOR_INTERVENTION || category == ERRCODE_TRANSACTION_ROLLBACK ||
-        category == ERRCODE_INSUFFICIENT_RESOURCES || category == ERRCODE_SYSTEM_ERROR ||
-        error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
-        ReThrowError(error);
-    return error;
 }
 
 } // namespace dt

@@ -6,9 +6,6 @@
 
 namespace dt {
 
-// Whether the text has a "*" that stands for columns.
-bool has_star(const Definition &definition);
-
 // What the text calls a column.
 struct ColumnName {
     AttrNumber number;
@@ -32,9 +29,5 @@ Vector<Reading> read_texts(const Vector<Oid> &tables);
 
 // Where a text no longer finds what it did, "FROM old" becomes "FROM s.new AS old (column, ...)".
 void update_texts(const Vector<Reading> &readings);
-
-// Runs body in a subtransaction, and returns the error if it fails because of a dynamic table's
-// query or rows. Those must not stop a change to a source; a time-out or a full disk does.
-ErrorData *try_for_consumer(Callback<void()> body);
 
 } // namespace dt

@@ -58,6 +58,7 @@ Vector<Source> upstream_sources(const Vector<Oid> &relations, bool with_manual)
 {
     Vector<Source> sources;
     Vector<Oid> tables = relations;
+    lock_together(claims_on(pipeline_of(relations), Access::Read));
     for (size_t i = 0; i < tables.size(); i++) {
         // A table that has lost a source fails in the run, which keeps a record of that.
         if (!OidIsValid(find_query_rule(tables[i])) || !is_dynamic_table(tables[i]))

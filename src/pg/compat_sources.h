@@ -15,4 +15,13 @@ inline bool rewrites_column(AlterTableType step)
     return step == AT_AlterColumnType;
 }
 
+inline bool holds_lock(const LOCKTAG &tag, LOCKMODE mode)
+{
+#if PG_VERSION_NUM >= 170000
+    return LockHeldByMe(&tag, mode, false);
+#else
+    return LockHeldByMe(&tag, mode);
+#endif
+}
+
 } // namespace dt

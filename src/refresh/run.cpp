@@ -52,11 +52,4 @@ Vector<int64> run_refresh(const RunRequest &request)
     ReThrowError(error);
 }
 
-void lock_out_refreshes(Oid relid)
-{
-    // In this order, so that a waiter holds nothing that the holder may go on to need.
-    LockDatabaseObject(RelationRelationId, relid, 1, ExclusiveLock);
-    LockRelationOid(relid, RowExclusiveLock);
-}
-
 } // namespace dt

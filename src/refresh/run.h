@@ -1,6 +1,7 @@
 // A run: one transaction that brings tables, and all that is upstream of them, to one instant.
 #pragma once
 
+#include "refresh/locks.h"
 #include "refresh/table.h"
 
 namespace dt {
@@ -23,9 +24,5 @@ struct RunRequest {
 // that the user may ask for it, and that this is no security-restricted operation, such as another
 // refresh. Returns the refresh_id of each named table.
 Vector<int64> run_refresh(const RunRequest &request);
-
-// Waits for the table's refresh, and keeps others away until this transaction ends. It blocks no
-// reader and no vacuum. Any lock that blocks writes to the table keeps refreshes away too.
-void lock_out_refreshes(Oid relid);
 
 } // namespace dt

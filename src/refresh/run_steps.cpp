@@ -15,6 +15,7 @@ namespace {
 
 // Writers queue behind a wait for the lock that starts tracking, so a worker soon gives up.
 constexpr Setting brief_lock_wait[] = {{"lock_timeout", "50ms"}};
+constexpr Setting reshaping_lock_wait[] = {{"lock_timeout", "2s"}};
 
 constexpr double bytes_per_change = 256;
 
@@ -95,14 +96,14 @@ void Run::lock_tables()
     Vector<const PipelineNode *> pipeline = pipeline_of(request_.tables);
     for (bool settled = false; !settled;) {
         plan_steps(pipeline);
-        Vector<Step *> order;
-        for (Step &step : steps_)
-            order.push_back(&step);
-        std::ranges::sort(order, {}, &Step::relid);
-        for (Step *step : order) {
-            turn_to(*step, "waiting for locks");
-            lock_out_refreshes(step->relid());
-        }
+        lock_together(claims_on(pipeline, Access::Refresh), [&](Oid awaited) {
+            turn_to(*std::ranges::find_if(steps_,
+                                          [&](const Step &step) {
+                                              return step.relid() == awaited ||
+                                                     step.node->inputs.contains(awaited);
+                                          }),
+                    "waiting for locks");
+        });
         pipeline = pipeline_of(request_.tables);
         settled = std::ranges::equal(pipeline, steps_, {}, &PipelineNode::relid, &Step::relid);
     }
@@ -135,6 +136,20 @@ void Run::prepare()
     }
     reach(FailurePoint::Locked);
     current_ = nullptr;
+}
+
+// Widening a table may outgrow its consumers, and changes what they must track.
+void Run::widen_tables()
+{
+    for (Step &step : steps_) {
+        step.node = find_node(step.relid());
+        if (step.node->definition.is_outgrown && widen_table_hook) {
+            turn_to(step, "waiting for locks");
+            widen_table_hook(step.relid());
+            step.node = find_node(step.relid());
+        }
+        lock_sources(step);
+    }
 }
 
 // Pushes the snapshot, and returns the instant that it stands for.
@@ -228,6 +243,12 @@ void Run::record_step(Step &step, bool always)
 
 void Run::refresh(const Vector<Oid> &always_recorded)
 {
+    // Readers queue behind a wait for these locks, so a worker does not wait long.
+    const std::span<const Setting> wait = {reshaping_lock_wait, is_scheduled() ? 1U : 0U};
+    Vector<Claim> reshaped;
+    if (steps_.any([](const Step &step) { return step.inputs.is_outgrown; }))
+        reshaped = letting_readers_back([&] { with_settings(wait, [&] { widen_tables(); }); });
+
     const TimestampTz instant = take_snapshot();
     for (Step &step : steps_) {
         turn_to(step, "starting");
@@ -236,6 +257,10 @@ void Run::refresh(const Vector<Oid> &always_recorded)
         refresh_step(step);
         record_step(step, !is_scheduled() || always_recorded.contains(step.relid()));
         reach(FailurePoint::Recorded);
+    }
+    if (!reshaped.empty()) {
+        report_phase("waiting for locks");
+        with_settings(wait, [&] { lock_together(reshaped); });
     }
     current_ = nullptr;
     if (request_.afterwards)

@@ -2,6 +2,8 @@
 
 #include "capture/consumer.h"
 #include "catalog/analysis.h"
+#include "catalog/query.h"
+#include "commands/dependents.h"
 #include "external/delivery.h"
 #include "frozen/region.h"
 #include "maintain/build.h"
@@ -15,6 +17,7 @@
 #include "refresh/choice.h"
 #include "refresh/cost.h"
 #include "refresh/held_rows.h"
+#include "refresh/pipeline.h"
 #include "refresh/progress.h"
 
 namespace dt {
@@ -204,8 +207,20 @@ TableInputs lock_inputs(const Definition &definition)
     const Program &program = maintain::program_for(definition);
     // Frozen rows that the owner deletes have to be sent on, though no source has changed.
     const bool may_have_to_send = program.holds_rows && definition.options.remote_table;
-    return {program.plan.assessment,
-            program.plan.reads_clock || program.holds_more_with_time || may_have_to_send};
+    TableInputs inputs = {program.plan.assessment, program.plan.reads_clock ||
+                                                       program.holds_more_with_time ||
+                                                       may_have_to_send};
+    // It may have been marked while we waited for its sources. Widening reports any error.
+    const PipelineNode *node = find_node(definition.relid);
+    inputs.is_outgrown = node && node->definition.is_outgrown;
+    if (inputs.is_outgrown && !inputs.assessment.full_reason)
+        try_for_consumer([&] {
+            const Query *wider = reanalyse_definition(definition, stored_query(definition.relid));
+            with_definition(definition, [&] {
+                inputs.assessment.sources.append(assess_query(wider, definition.owner).sources);
+            });
+        });
+    return inputs;
 }
 
 RefreshOutcome refresh_table(const Definition &definition, Text rebuild_reason,

@@ -26,15 +26,17 @@ struct PartialRefresh {
 struct TableInputs {
     Assessment assessment;    // its full_reason also covers REFRESH_MODE = FULL
     bool reads_clock = false; // the result may change with now(), which is its data timestamp
+    bool is_outgrown = false; // then the sources include what it will read once it is widened
 };
 
 // Locks the relations that the table reads in AccessShareLock, with their partitions, and returns
 // what its next refresh will read. Cached, so cheap after the first call.
 TableInputs lock_inputs(const Definition &definition);
 
-// How lock_inputs() brings back a shelved query. That may change the table's columns, which is a
-// command's work, so src/commands sets it.
+// How lock_inputs() brings back a shelved query, and how a run widens an outgrown table. Changing a
+// table's columns is a command's work, so src/commands sets these.
 inline void (*revive_query_hook)(Oid relid);
+inline void (*widen_table_hook)(Oid relid);
 
 // Brings the table to the active snapshot, as its owner and under its definition's settings. With
 // a rebuild_reason it recomputes, whatever has changed. NoData writes nothing. RunRequest

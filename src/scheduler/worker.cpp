@@ -14,11 +14,13 @@ namespace {
 // A run that can't have its locks for this long gives up its worker.
 constexpr int64 longest_lock_wait = 10 * USECS_PER_SEC;
 
-// A run lets go of its locks and starts over well before PostgreSQL looks for a deadlock, so a
-// user's DDL is never the victim of one with a run that is still preparing.
-int lock_attempt_ms()
+// A run that is still preparing lets go of its locks and starts over after this long.
+constexpr int lock_attempt_ms = 250;
+
+bool is_about_locks(const ErrorData *error)
 {
-    return std::clamp(DeadlockTimeout / 4, 10, 250);
+    return error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+           error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
 }
 
 class ScheduledRun {
@@ -63,11 +65,11 @@ private:
     {
         const TimestampTz give_up_at = GetCurrentTimestamp() + longest_lock_wait;
         for (;;) {
-            const TimestampTz next_try = GetCurrentTimestamp() + lock_attempt_ms() * int64{1000};
-            const ErrorData *error = try_transaction([&] { attempt(); });
+            const TimestampTz next_try = GetCurrentTimestamp() + lock_attempt_ms * int64{1000};
+            const ErrorData *error =
+                try_transaction([&] { yielding_in_deadlocks([&] { attempt(); }); });
             if (stage_ == Stage::Refreshing ||
-                (error &&
-                 (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE || next_try > give_up_at)))
+                (error && (!is_about_locks(error) || next_try > give_up_at)))
                 return error;
             if (error)
                 pg_usleep(1000 * TimestampDifferenceMilliseconds(GetCurrentTimestamp(), next_try));
@@ -86,7 +88,7 @@ private:
         };
         Run run(request_, observer);
         ErrorData *error = run.attempt([&] {
-            const Setting wait[] = {{"lock_timeout", format("{}", lock_attempt_ms())}};
+            const Setting wait[] = {{"lock_timeout", format("{}", lock_attempt_ms)}};
             with_settings(wait, [&] { run.prepare(); });
             // Preparing writes when it starts tracking, which blocks writers until it is committed.
             const bool wrote = TransactionIdIsValid(GetTopTransactionIdIfAny());

@@ -63,6 +63,11 @@ class Database:
         rows = self.rows(f"SELECT whole_row::text FROM ({query}\n) whole_row")
         return Counter(text for text, in rows)
 
+    def columns(self, relation: str) -> str:
+        """Its columns' names and types, in order."""
+        return str(self.value("SELECT string_agg(name || ' ' || type, ', ')"
+                              " FROM dynamic_table.describe(%s)", relation))
+
     def create(self, table: str, query: str, options: str = "REFRESH_MODE = INCREMENTAL") -> None:
         self.execute(f"CREATE DYNAMIC TABLE {table} {options} AS {query}")
 

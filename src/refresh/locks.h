@@ -1,0 +1,42 @@
+// Taking several locks without a deadlock. Users' transactions lock tables and sources in any
+// order, so no order of ours would do: instead we wait for one lock only while we hold none of the
+// others.
+#pragma once
+
+#include "refresh/pipeline.h"
+
+namespace dt {
+
+enum class Access {
+    Read,      // AccessShareLock
+    Refresh,   // lock_out_refreshes()
+    Exclusive, // AccessExclusiveLock
+};
+
+struct Claim {
+    Oid relid;
+    Access access;
+};
+
+Vector<Claim> claims_on(const Vector<Oid> &relations, Access access);
+
+// That access to each table, and the right to read what it reads.
+Vector<Claim> claims_on(const Vector<const PipelineNode *> &pipeline, Access access);
+
+// Takes all the locks. It calls before_waiting with the relation that it is about to wait for.
+void lock_together(const Vector<Claim> &claims, Callback<void(Oid)> before_waiting);
+void lock_together(const Vector<Claim> &claims);
+
+// Waits for the table's refresh, and keeps others away until this transaction ends. It blocks no
+// reader and no vacuum. Any lock that blocks writes to the table keeps refreshes away too.
+void lock_out_refreshes(Oid relid);
+
+// Runs DDL, and then weakens to ExclusiveLock each AccessExclusiveLock that it took. Readers go on
+// with the relations as they were, since the change is not committed. The caller must take the
+// returned claims before the transaction can commit.
+Vector<Claim> letting_readers_back(Callback<void()> change);
+
+// Runs a background process's work so that, in a deadlock, it is the one that fails.
+void yielding_in_deadlocks(Callback<void()> body);
+
+} // namespace dt

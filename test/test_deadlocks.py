@@ -1,0 +1,60 @@
+"""A user's migration is not the victim of a refresh, whatever order it takes its locks in."""
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.scheduling import FAST, history, wait_for_blocked, wait_for_refresh
+from support.waiting import wait_until
+
+JOIN = "SELECT x, y FROM one JOIN two USING (id)"
+SOURCES = "CREATE TABLE one AS SELECT 1 AS id, 2 AS x; CREATE TABLE two AS SELECT 1 AS id, 3 AS y"
+
+
+def start_waiting(pool, db, session, statement):
+    """Has the session run the statement, and returns once that waits for a lock."""
+    running = pool.submit(session.execute, statement)
+    wait_until(lambda: db.value("SELECT pg_blocking_pids(%s)", session.connection.info.backend_pid))
+    return running
+
+
+@pytest.mark.parametrize("first, second", [
+    ("ALTER TABLE two ADD n int", "ALTER TABLE one ADD n int"),
+    ("ALTER TABLE two ADD n int", "ALTER TABLE two ALTER y TYPE bigint"),
+    ("TRUNCATE one", "INSERT INTO one VALUES (1, 5); REFRESH DYNAMIC TABLE b"),
+    ("ALTER TABLE one ADD n int", f"ALTER DYNAMIC TABLE a AS SELECT 1 AS n, * FROM ({JOIN}) j"),
+    ("CREATE INDEX ON b (x)", "ALTER TABLE one ALTER x TYPE bigint"),
+])
+@pytest.mark.parametrize("statement", [
+    "REFRESH DYNAMIC TABLE b",
+    "SELECT dynamic_table.refresh('b')",
+    "ALTER DYNAMIC TABLE b AS SELECT x, y FROM a WHERE true",
+])
+def test_a_waiting_statement_is_not_in_a_migrations_way(quick_db, first, second, statement):
+    db = quick_db
+    db.execute(SOURCES)
+    db.create("a", JOIN, "TARGET_LAG = DOWNSTREAM")
+    db.create("b", "SELECT x, y FROM a")
+    with ThreadPoolExecutor(1) as pool, db.connect() as other, db.connect() as migration:
+        migration.execute(f"BEGIN; {first}")
+        waiting = start_waiting(pool, db, other, statement)
+        migration.execute(f"{second}; COMMIT")
+        waiting.result()
+    db.assert_matches("b", JOIN)
+
+
+def test_a_scheduled_refresh_gives_way_in_the_middle_of_its_work(db):
+    db.execute(f"""{SOURCES};
+                   CREATE FUNCTION peek() RETURNS bigint LANGUAGE plpgsql IMMUTABLE
+                       AS 'BEGIN RETURN count(*) FROM two; END';
+                   CREATE FUNCTION late(x int) RETURNS bigint LANGUAGE plpgsql IMMUTABLE
+                       AS 'BEGIN RETURN x + peek(); END'""")
+    db.create("d", "SELECT late(x) FROM one", f"{FAST} REFRESH_MODE = FULL")
+    with db.connect() as migration:
+        migration.execute("BEGIN; ALTER TABLE two ADD n int")
+        worker = wait_for_blocked(db, "d")
+        # By now an ordinary process would have looked for a deadlock, and would not look again.
+        wait_until(lambda: db.value(
+            "SELECT true FROM pg_locks WHERE pid = %s"
+            " AND now() - waitstart > 1.2 * current_setting('deadlock_timeout')::interval", worker))
+        migration.execute("ALTER TABLE one ADD n int; COMMIT")
+    wait_for_refresh(db, "d")
+    assert history(db, "d", "state_code", "state = 'FAILED'") == ["40P01"]

@@ -1,0 +1,106 @@
+"""Views, consumers and indexes over a result column whose type changes."""
+import psycopg2
+import pytest
+
+RETYPES = ["ALTER TABLE t ALTER x TYPE {type} USING x::{type}",
+           "ALTER DYNAMIC TABLE d AS SELECT id, x::{type} FROM t",
+           "CREATE OR REPLACE DYNAMIC TABLE d AS SELECT id, x::{type} FROM t",
+           "CREATE OR ALTER DYNAMIC TABLE d AS SELECT x::{type}, id FROM t"]
+
+
+@pytest.fixture
+def db(quick_db):
+    quick_db.execute("CREATE TABLE t AS SELECT 1 AS id, 3.0 AS x")
+    quick_db.create("d", "TABLE t")
+    return quick_db
+
+
+@pytest.mark.parametrize("retype", RETYPES)
+def test_views_take_the_new_type_and_keep_the_rest(db, retype):
+    db.execute("""
+        CREATE VIEW report WITH (security_invoker) AS SELECT id, x FROM d;
+        ALTER VIEW report RENAME x TO shown;
+        CREATE VIEW above AS SELECT shown, id + 1 AS next FROM report;
+        COMMENT ON VIEW report IS 'a'; COMMENT ON COLUMN report.shown IS 'b';
+        GRANT SELECT ON d, report TO pg_monitor; GRANT SELECT (shown) ON above TO PUBLIC;
+        GRANT USAGE ON SCHEMA public TO pg_monitor; ALTER VIEW above OWNER TO pg_monitor""")
+    db.create("consumer", "SELECT shown FROM above")
+    rest = """SELECT c.oid, relowner, relacl, reloptions, obj_description(c.oid), attname, attacl,
+                     col_description(c.oid, attnum)
+              FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+              WHERE relname IN ('report', 'above')"""
+    before = db.multiset(rest)
+    db.execute(retype.format(type="text"))
+    db.refresh("d")
+    assert db.rows("TABLE above") == [("3.0", 2)]
+    assert db.multiset(rest) == before
+    db.assert_refresh("consumer", "SELECT x::text FROM t", "REINITIALIZE")
+    assert db.columns("consumer") == "shown text"
+
+
+def test_a_view_depends_on_its_new_type_alone(db):
+    db.execute("""CREATE DOMAIN old AS numeric; CREATE DOMAIN new AS numeric;
+                  ALTER TABLE t ALTER x TYPE old; CREATE VIEW v AS TABLE d;
+                  ALTER TABLE t ALTER x TYPE new; DROP DOMAIN old""")
+    assert db.rows("SELECT refobjid::regtype FROM pg_depend"
+                   " WHERE objid = 'v'::regclass AND objsubid > 0") == [("new",)]
+
+
+@pytest.mark.parametrize("retype", RETYPES)
+def test_a_consumer_does_not_keep_the_old_arithmetic(db, retype):
+    db.create("half", "SELECT x / 2 AS half FROM d")
+    db.execute("CREATE VIEW report AS TABLE half")
+    db.execute(retype.format(type="int"))
+    db.refresh("d")
+    db.assert_refresh("half", "SELECT 1", "REINITIALIZE")
+    assert db.columns("report") == "half integer"
+
+
+@pytest.mark.parametrize("middle", ["VIEW", "DYNAMIC TABLE"])
+@pytest.mark.parametrize("top", ["VIEW", "DYNAMIC TABLE"])
+@pytest.mark.parametrize("base", ["t", "d"])
+def test_paths_that_meet_again_change_together(db, base, middle, top):
+    db.create("e", f"TABLE {base}")
+    db.execute(f"""CREATE {middle} one AS TABLE d; CREATE {middle} two AS TABLE e;
+                   CREATE {top} met AS SELECT x FROM d JOIN one USING (x) JOIN two USING (x)""")
+    del db.connection.notices[:]
+    db.execute("ALTER TABLE t ALTER x TYPE text")
+    assert not db.connection.notices
+    db.execute("REFRESH DYNAMIC TABLE d; REFRESH DYNAMIC TABLE e")
+    assert db.rows("TABLE met") == [("3.0",)]
+
+
+@pytest.mark.parametrize("obstacle, cause, removal", [
+    ("CREATE VIEW v AS SELECT round(x) FROM d", r"view public\.v .*round\(text\)", "DROP VIEW v"),
+    ("CREATE INDEX i ON d (round(x))", r"index public\.i .*round\(text\)", "DROP INDEX i"),
+    ("ALTER TABLE d ADD CONSTRAINT c CHECK (x > 0)", "constraint c .*text > numeric",
+     "ALTER TABLE d DROP CONSTRAINT c"),
+    ("CREATE VIEW v AS TABLE d; CREATE MATERIALIZED VIEW m AS TABLE v",
+     'view "v" .*materialized view public.m', "DROP MATERIALIZED VIEW m"),
+    ("CREATE VIEW v AS TABLE d; CREATE TABLE kept (r v)", '"kept.r" uses', "DROP TABLE kept"),
+])
+def test_what_cannot_follow_is_named(db, obstacle, cause, removal):
+    db.create("free", "TABLE t")
+    db.execute(obstacle)
+    with pytest.raises(psycopg2.Error, match=cause):
+        db.execute(RETYPES[1].format(type="text"))
+    del db.connection.notices[:]
+    db.execute(RETYPES[0].format(type="text"))
+    [warning] = db.connection.notices
+    assert '"d" keeps its rows' in warning
+    db.assert_refresh("free", "TABLE t", "REINITIALIZE")
+    with pytest.raises(psycopg2.Error, match=cause):
+        db.refresh("d")
+    assert db.rows("TABLE d") == [(1, 3)]
+    db.execute(removal)
+    db.assert_refresh("d", "TABLE t", "REINITIALIZE")
+
+
+def test_a_consumer_that_cannot_follow_does_not_hold_up_its_input(db):
+    db.create("rounded", "SELECT round(x) FROM d")
+    db.execute(RETYPES[0].format(type="text"))
+    assert '"rounded" keeps its rows' in db.connection.notices[-1]
+    db.assert_refresh("d", "TABLE t", "REINITIALIZE")
+    db.execute(RETYPES[0].format(type="numeric"))
+    db.refresh("d")
+    db.assert_refresh("rounded", "SELECT round(x) FROM t", "REINITIALIZE")
