@@ -1,6 +1,5 @@
 #include "maintain/build.h"
 
-#include "catalog/analysis.h"
 #include "maintain/kept.h"
 #include "maintain/result.h"
 #include "maintain/staging.h"

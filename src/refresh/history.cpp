@@ -11,13 +11,13 @@ Text action_name(RefreshAction action)
     return names[static_cast<int>(action)];
 }
 
-} // namespace
-
 Text state_name(RefreshState state)
 {
     static constexpr Text names[] = {"SUCCEEDED", "FAILED", "CANCELLED", "UPSTREAM_FAILED"};
     return names[static_cast<int>(state)];
 }
+
+} // namespace
 
 Text trigger_name(RefreshTrigger trigger)
 {

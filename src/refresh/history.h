@@ -34,7 +34,6 @@ struct LastRefresh {
     ItemPointerData location = {}; // invalid if the table has no row
 };
 
-Text state_name(RefreshState state);
 Text trigger_name(RefreshTrigger trigger);
 
 int64 next_refresh_id();

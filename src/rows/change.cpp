@@ -1,7 +1,5 @@
 #include "rows/change.h"
 
-#include "pg/list.h"
-
 namespace dt {
 namespace {
 
