@@ -41,6 +41,26 @@ def test_a_waiting_statement_is_not_in_a_migrations_way(quick_db, first, second,
     db.assert_matches("b", JOIN)
 
 
+@pytest.mark.parametrize("statement", [
+    "ALTER TABLE one ADD n int",
+    "ALTER TABLE one DROP spare",
+    "ALTER TABLE one ALTER x TYPE bigint",
+    "ALTER TABLE one RENAME x TO z",
+    "CREATE DYNAMIC TABLE later AS SELECT y FROM d",
+    "DROP TABLE d",
+])
+def test_migrations_of_two_sources_do_not_meet_in_their_reader(quick_db, statement):
+    db = quick_db
+    db.execute(f"{SOURCES}; ALTER TABLE one ADD spare int")
+    db.create("d", "SELECT x, two.* FROM one JOIN two USING (id) WHERE EXISTS (TABLE one)",
+              "TARGET_LAG = DOWNSTREAM")
+    with ThreadPoolExecutor(1) as pool, db.connect() as other, db.connect() as migration:
+        migration.execute("BEGIN; LOCK two")
+        waiting = start_waiting(pool, db, other, statement)
+        migration.execute("ALTER TABLE two ALTER y TYPE bigint; COMMIT")
+        waiting.result()
+
+
 def test_a_scheduled_refresh_gives_way_in_the_middle_of_its_work(db):
     db.execute(f"""{SOURCES};
                    CREATE FUNCTION peek() RETURNS bigint LANGUAGE plpgsql IMMUTABLE

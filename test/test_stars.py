@@ -65,9 +65,9 @@ def test_a_failed_refresh_adds_no_column(db):
     assert db.rows("TABLE d") == [(1, 1)]
 
 
-@pytest.mark.parametrize("lag", [FAST, ""])
+@pytest.mark.parametrize("lag, request_", [(FAST, "SELECT"), ("", "REFRESH DYNAMIC TABLE b")])
 @pytest.mark.parametrize("outputs", ["gate(id), *", "*, gate(id)"])
-def test_nobody_waits_through_the_build(db, lag, outputs):
+def test_nobody_waits_through_the_build(db, lag, request_, outputs):
     query = f"SELECT {outputs} FROM t"
     db.execute(f"{GATE}; CREATE TABLE t AS SELECT 1 AS id")
     db.create("a", query, "TARGET_LAG = DOWNSTREAM")
@@ -75,7 +75,7 @@ def test_nobody_waits_through_the_build(db, lag, outputs):
     db.execute("CREATE INDEX ON a (gate); CREATE VIEW v AS SELECT gate FROM a WHERE gate = 1")
     with db.connect() as other, ThreadPoolExecutor(1) as pool:
         db.execute("SELECT pg_advisory_lock(1); ALTER TABLE t ADD n int DEFAULT 7")
-        refresh = pool.submit(other.execute, "SELECT" if lag else "REFRESH DYNAMIC TABLE b")
+        refresh = pool.submit(other.execute, request_)
         try:
             wait_for_blocked(db, "a")
             db.execute("SET lock_timeout = '5s'; UPDATE t SET n = n")
@@ -85,6 +85,26 @@ def test_nobody_waits_through_the_build(db, lag, outputs):
         refresh.result()
     wait_until(lambda: len(db.rows("TABLE b")[0]) == 3, "b has the column")
     db.assert_matches("b", query)
+
+
+def test_readers_do_not_wait_for_a_function_that_widens(db):
+    db.execute(f"{GATE}; CREATE TABLE t AS SELECT 1 AS id")
+    db.create("d", "SELECT gate(id), * FROM t")
+    with db.connect() as other, ThreadPoolExecutor(1) as pool:
+        db.execute("SELECT pg_advisory_lock(1); ALTER TABLE t ADD n int DEFAULT 7")
+        refresh = pool.submit(other.refresh, "d")
+        try:
+            wait_for_blocked(db, "d")
+            assert db.rows("SET lock_timeout = '5s'; TABLE d") == [(1, 1)]
+            db.execute("BEGIN; TABLE d")
+        finally:
+            db.execute("SELECT pg_advisory_unlock(1)")
+        # The commit waits for those who know the old columns.
+        wait_until(lambda: db.value("SELECT mode FROM pg_locks WHERE NOT granted"
+                                    " AND relation = 'd'::regclass"))
+        db.execute("COMMIT; RESET lock_timeout")
+        assert refresh.result() == "REINITIALIZE"
+    assert db.rows("TABLE d") == [(1, 1, 7)]
 
 
 def test_a_name_given_twice_leaves_the_old_columns(db):

@@ -54,6 +54,29 @@ void visit_vars(Node *node, Vector<const Query *> &levels,
         levels.pop_back();
 }
 
+void find_relation_names(Node *node, Vector<Text> with_names, Vector<const RangeVar *> &found)
+{
+    if (IsA(node, RangeVar)) {
+        const auto *name = as<RangeVar>(node);
+        auto is_meant = [&](Text with_name) { return same_text(with_name, name->relname); };
+        if (name->schemaname || !with_names.any(is_meant))
+            found.push_back(name);
+        return;
+    }
+    const WithClause *with = IsA(node, SelectStmt) ? as<SelectStmt>(node)->withClause : nullptr;
+    const auto queries = to_vector<CommonTableExpr>(with ? with->ctes : NIL);
+    if (with && with->recursive)
+        with_names.append(queries.map([](CommonTableExpr *query) { return query->ctename; }));
+    for (const CommonTableExpr *query : queries) {
+        find_relation_names(query->ctequery, with_names, found);
+        with_names.push_back(query->ctename);
+    }
+    for_each_raw_child(node, [&](Node *child) {
+        if (child != as_node(with))
+            find_relation_names(child, with_names, found);
+    });
+}
+
 // Measures the longest chains of dynamic tables in one direction, looking at each table once.
 struct Chains {
     Vector<Oid> (*neighbours)(Oid relid);
@@ -79,6 +102,13 @@ struct Chains {
 };
 
 } // namespace
+
+Vector<const RangeVar *> relation_names(const Node *raw_query)
+{
+    Vector<const RangeVar *> names;
+    find_relation_names(as_node(raw_query), {}, names);
+    return names;
+}
 
 Vector<Oid> named_relations(const Query *query)
 {

@@ -5,6 +5,9 @@
 
 namespace dt {
 
+// The names of relations in a raw query, without those that refer to queries of a WITH clause.
+Vector<const RangeVar *> relation_names(const Node *raw_query);
+
 // The tables and views that the query names.
 Vector<Oid> named_relations(const Query *query);
 

@@ -55,17 +55,16 @@ void lock_for_change(Oid relid)
     lock_definition(relid);
 }
 
-void lock_out_pipelines(const Vector<Oid> &tables, const Vector<Oid> &exclusively)
+void lock_out_pipelines(const Vector<Oid> &tables, const Vector<Claim> &others)
 {
-    lock_together(claims_on(with_downstream(tables), Access::Refresh) +
-                  claims_on(exclusively, Access::Exclusive));
+    const Vector<Oid> pipelines = with_downstream(tables);
+    lock_together(claims_on(pipelines, Access::Refresh) + claims_to_analyse(pipelines) + others);
 }
 
 void lock_for_reshaping(Oid relid)
 {
     // The build that follows is a run, which must find its locks taken.
-    lock_together(claims_on(pipeline_of({relid}), Access::Refresh) +
-                  claims_on(with_downstream({relid}), Access::Refresh));
+    lock_out_pipelines({relid}, claims_on(pipeline_of({relid}), Access::Refresh));
     lock_definition(relid);
 }
 
@@ -76,7 +75,7 @@ void lock_exclusively(Oid relid)
 
 void lock_after_refreshes(Oid relid)
 {
-    lock_out_pipelines({relid}, {relid});
+    lock_out_pipelines({relid}, {{relid, Access::Exclusive}});
 }
 
 Oid dynamic_table_named(const RangeVar *name)

@@ -31,9 +31,9 @@ void lock_for_reshaping(Oid relid); // the same, and the refreshes of all upstre
 void lock_exclusively(Oid relid);
 void lock_after_refreshes(Oid relid); // exclusively, but lets readers in while a refresh ends
 
-// Keeps away the refreshes of the tables and of all that is downstream, and takes
-// AccessExclusiveLock on the other relations, all together.
-void lock_out_pipelines(const Vector<Oid> &tables, const Vector<Oid> &exclusively = {});
+// Keeps away the refreshes of the tables and of all that is downstream, and locks what their
+// queries read, together with the other claims.
+void lock_out_pipelines(const Vector<Oid> &tables, const Vector<Claim> &others = {});
 
 // The relation of that name if it is a dynamic table, else InvalidOid. It takes no lock.
 Oid dynamic_table_named(const RangeVar *name);

@@ -112,7 +112,7 @@ void lock_tables_at_stake(const DropStmt *statement)
             }));
     }
     if (!tables.empty())
-        lock_out_pipelines(tables, named);
+        lock_out_pipelines(tables, claims_on(named, Access::Exclusive));
 }
 
 } // namespace

@@ -36,7 +36,7 @@ void check_drop(const DropStmt *statement)
         const Oid result = partitions::result_of(partition);
         if (!OidIsValid(partition) || tables.contains(result) || !is_owner(partition))
             continue;
-        lock_out_pipelines({result}, {result, partition});
+        lock_out_pipelines({result}, claims_on({result, partition}, Access::Exclusive));
         Snapshot latest = RegisterSnapshot(GetLatestSnapshot());
         scan_leaf(partition, latest, [&](TupleTableSlot *) {
             refuse("drop", partition, "A partition can be dropped once it is empty.");

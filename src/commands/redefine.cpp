@@ -38,6 +38,18 @@ bool changes_comment(const Declaration &declaration)
            !same_text(old ? old : "", *declaration.comment ? *declaration.comment : "");
 }
 
+// Analysis would lock a dynamic table before its sources, and their migrations go the other way.
+void lock_named_pipelines(const Definition &definition, const Node *raw_query)
+{
+    Vector<Oid> named;
+    with_definition(definition, [&] {
+        for (const RangeVar *name : relation_names(raw_query))
+            if (const Oid relid = RangeVarGetRelid(name, NoLock, true))
+                named.add(relid);
+    });
+    lock_together(claims_on(named, Access::Read) + claims_on(pipeline_of(named), Access::Read));
+}
+
 // Whether the result is one table that holds just what the query gives.
 bool is_plain(const Options &options)
 {
@@ -58,6 +70,8 @@ void announce_change(const Definition &old, const Definition &definition, bool q
 Proposal make_proposal(const Declaration &declaration, const syntax::Fragment &query, Text source)
 {
     const Definition &definition = declaration.definition;
+    if (IsA(query.tree, SelectStmt))
+        lock_named_pipelines(definition, query.tree);
     Query *analysed = analyse_query(definition, query.tree, source);
     if (OidIsValid(definition.relid))
         check_no_cycle(definition.relid, analysed);

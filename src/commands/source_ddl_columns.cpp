@@ -66,9 +66,13 @@ void follow_columns(const AlterTableStmt *typed, Callback<void()> change)
         return change();
     AlterTableStmt *statement = copy_node(typed);
     const Steps steps = to_vector<AlterTableCmd>(statement->cmds);
-    if (const Oid likely = AlterTableLookupRelation(statement, NoLock))
-        if (const Vector<Oid> released = find_impact(likely, steps).released; !released.empty())
-            lock_out_pipelines(released, {likely});
+    if (const Oid likely = AlterTableLookupRelation(statement, NoLock)) {
+        const Impact impact = find_impact(likely, steps);
+        if (const Vector<Oid> readers = impact.released + impact.widened + impact.respelled;
+            !readers.empty())
+            lock_out_pipelines(impact.released,
+                               claims_to_analyse(readers) + claims_on({likely}, Access::Exclusive));
+    }
     const Oid relid = AlterTableLookupRelation(statement, AlterTableGetLockLevel(statement->cmds));
     if (!OidIsValid(relid))
         return change();

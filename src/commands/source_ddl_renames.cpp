@@ -1,7 +1,9 @@
 #include "commands/source_ddl_renames.h"
 
+#include "catalog/grants.h"
 #include "catalog/graph.h"
 #include "commands/source_ddl_text.h"
+#include "refresh/locks.h"
 
 namespace dt {
 namespace {
@@ -27,8 +29,9 @@ Oid lock_if_read(const RangeVar *name, Vector<Oid> &readers, bool with_family)
         return with_family ? family_readers(relid) : direct_readers(relid).filter(is_dynamic_table);
     };
     Oid relid = RangeVarGetRelid(name, NoLock, true);
-    if (!OidIsValid(relid) || find_readers(relid).empty())
+    if (!OidIsValid(relid) || !is_owner(relid) || (readers = find_readers(relid)).empty())
         return InvalidOid;
+    lock_together(claims_to_analyse(readers) + claims_on({relid}, Access::Exclusive));
     relid = RangeVarGetRelidExtended(name, AccessExclusiveLock, RVR_MISSING_OK,
                                      RangeVarCallbackOwnsRelation, nullptr);
     if (OidIsValid(relid))

@@ -10,30 +10,6 @@
 namespace dt {
 namespace {
 
-// Leaves out the names that refer to queries of a WITH clause.
-void find_relation_names(Node *node, Vector<Text> with_names, Vector<const RangeVar *> &found)
-{
-    if (IsA(node, RangeVar)) {
-        const auto *name = as<RangeVar>(node);
-        auto is_meant = [&](Text with_name) { return same_text(with_name, name->relname); };
-        if (name->schemaname || !with_names.any(is_meant))
-            found.push_back(name);
-        return;
-    }
-    const WithClause *with = IsA(node, SelectStmt) ? as<SelectStmt>(node)->withClause : nullptr;
-    const auto queries = to_vector<CommonTableExpr>(with ? with->ctes : NIL);
-    if (with && with->recursive)
-        with_names.append(queries.map([](CommonTableExpr *query) { return query->ctename; }));
-    for (const CommonTableExpr *query : queries) {
-        find_relation_names(query->ctequery, with_names, found);
-        with_names.push_back(query->ctename);
-    }
-    for_each_raw_child(node, [&](Node *child) {
-        if (child != as_node(with))
-            find_relation_names(child, with_names, found);
-    });
-}
-
 Vector<Text> alias_list(const RangeVar *name)
 {
     return to_vector<String>(name->alias ? name->alias->colnames : NIL).map([](String *alias) {
@@ -59,8 +35,7 @@ Reading read_text(Oid table)
     Reading reading{load_definition(table)};
     const Vector<ColumnUse> used = columns_used(table);
     with_definition(reading.definition, [&] {
-        Vector<const RangeVar *> names;
-        find_relation_names(parse_definition(reading.definition), {}, names);
+        Vector<const RangeVar *> names = relation_names(parse_definition(reading.definition));
         std::ranges::sort(names, std::greater(), &RangeVar::location);
         for (const RangeVar *name : names)
             if (const Oid relid = RangeVarGetRelid(name, NoLock, true);

@@ -119,7 +119,9 @@ extern "C" PGDLLEXPORT void dt_tracker_main(Datum argument)
     BackgroundWorkerInitializeConnectionByOid(words[0], InvalidOid, 0);
     override_settings();
     for (const Source &source : unpack(words))
-        if (try_transaction(
-                [&] { with_settings(brief_lock_wait, [&] { track_if_present(source); }); }))
+        if (try_transaction([&] {
+                yielding_in_deadlocks(
+                    [&] { with_settings(brief_lock_wait, [&] { track_if_present(source); }); });
+            }))
             return;
 }

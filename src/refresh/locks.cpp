@@ -1,5 +1,7 @@
 #include "refresh/locks.h"
 
+#include "catalog/graph.h"
+#include "catalog/query.h"
 #include "pg/compat_sources.h"
 #include "pg/relation.h"
 
@@ -91,6 +93,14 @@ Vector<Claim> claims_on(const Vector<const PipelineNode *> &pipeline, Access acc
     return claims;
 }
 
+Vector<Claim> claims_to_analyse(const Vector<Oid> &tables)
+{
+    Vector<Oid> relations = tables;
+    for (Oid table : tables)
+        relations.append(named_relations(stored_query(table)) + input_relations(table));
+    return claims_on(relations, Access::Read);
+}
+
 void lock_together(const Vector<Claim> &claims, Callback<void(Oid)> before_waiting)
 {
     // After these it keeps what it has, lest busy readers keep it out forever.
@@ -127,6 +137,8 @@ void lock_out_refreshes(Oid relid)
 Vector<Claim> letting_readers_back(Callback<void()> change)
 {
     const Vector<Oid> before = exclusively_locked();
+    // Only its owner can release a lock, and subtransactions leave theirs to this one.
+    ResourceOwner caller = std::exchange(CurrentResourceOwner, CurTransactionResourceOwner);
     change();
     const Vector<Oid> taken =
         exclusively_locked().filter([&](Oid relid) { return !before.contains(relid); });
@@ -138,6 +150,7 @@ Vector<Claim> letting_readers_back(Callback<void()> change)
                LockRelease(&tag, AccessExclusiveLock, false)) {
         }
     }
+    CurrentResourceOwner = caller;
     return claims_on(taken, Access::Exclusive);
 }
 

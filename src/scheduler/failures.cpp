@@ -96,11 +96,14 @@ void record_failure(const HistoryEntry &entry)
 {
     static constexpr Setting brief_lock_wait[] = {{"lock_timeout", "1s"}};
     const ErrorData *error = try_transaction([&] {
-        with_settings(brief_lock_wait, [&] {
-            // If a user is altering the table, its next failure suspends it.
-            if (write_failure(entry))
-                if (const ErrorData *refusal = try_in_subtransaction([&] { suspend(entry.relid); }))
-                    log_error("suspend a table", refusal);
+        yielding_in_deadlocks([&] {
+            with_settings(brief_lock_wait, [&] {
+                // If a user is altering the table, its next failure suspends it.
+                if (write_failure(entry))
+                    if (const ErrorData *refusal =
+                            try_in_subtransaction([&] { suspend(entry.relid); }))
+                        log_error("suspend a table", refusal);
+            });
         });
     });
     if (error)
