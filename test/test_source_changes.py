@@ -300,3 +300,16 @@ def test_a_field_dropped_from_a_columns_type(db):
     db.create("d", query)
     db.execute("ALTER TYPE pair DROP ATTRIBUTE b")
     db.assert_refresh("d", query, "REINITIALIZE")
+
+
+@pytest.mark.parametrize("call", ["aged(x)", "wrapped(x)"])
+@pytest.mark.parametrize("default", ["now()", "clock_timestamp()"])
+def test_a_default_argument_that_moves_with_time(db, call, default):
+    db.execute(f"""CREATE TABLE t AS SELECT now() AS x;
+                   CREATE FUNCTION aged(x timestamptz, at timestamptz DEFAULT {default})
+                       RETURNS interval LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN at - x; END';
+                   CREATE FUNCTION wrapped(x timestamptz) RETURNS interval STABLE RETURN aged(x)""")
+    db.create("d", f"SELECT {call} FROM t", "")
+    age = db.value("TABLE d")
+    db.refresh("d")
+    assert db.value("TABLE d") > age

@@ -56,6 +56,14 @@ def test_a_column_comes_with_its_values(db, options):
     db.assert_refresh("b", "TABLE t", "REINITIALIZE")
 
 
+@pytest.mark.parametrize("query", ["SELECT (v).* FROM t", "SELECT u.* FROM t, unnest(ARRAY[v]) u"])
+def test_a_star_gains_the_field_of_a_type(db, query):
+    db.execute("CREATE TYPE pair AS (a int); CREATE TABLE t AS SELECT ROW(1)::pair AS v")
+    db.create("d", query)
+    db.execute("ALTER TYPE pair ADD ATTRIBUTE b int; UPDATE t SET v.b = 2")
+    db.assert_refresh("d", query, "REINITIALIZE")
+
+
 def test_a_failed_refresh_adds_no_column(db):
     db.execute("CREATE TABLE t AS SELECT 1 AS id")
     db.create("d", "SELECT 1 / id AS one, * FROM t")

@@ -16,7 +16,10 @@ bool any_raw_node(Node *node, NodeTest test)
 
 bool is_star(Node *node)
 {
-    return IsA(node, ColumnRef) && IsA(llast(as<ColumnRef>(node)->fields), A_Star);
+    const List *names = IsA(node, ColumnRef)       ? as<ColumnRef>(node)->fields
+                        : IsA(node, A_Indirection) ? as<A_Indirection>(node)->indirection
+                                                   : NIL;
+    return names && IsA(llast(names), A_Star);
 }
 
 // Whether the node refers to a query's outputs by their places, which a dropped column would shift.
@@ -129,7 +132,7 @@ void prune_stars(Query *query, const Node *raw_query)
 {
     Vector<int> stars;
     if (any_raw_node(as_node(raw_query), [&](Node *node) {
-            if (is_star(node))
+            if (IsA(node, ColumnRef) && is_star(node))
                 stars.add(as<ColumnRef>(node)->location);
             return counts_columns(node);
         }))

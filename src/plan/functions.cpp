@@ -149,8 +149,8 @@ public:
     {
         if (parses_times_ && clock_word_)
             unsupported(format("the query may read the text '{}' as a time", clock_word_));
-        // The list grows as it is read.
-        for (size_t i = 0; prints_ && i < types_.size(); i++)
+        // A user's function may print its arguments. The list grows as it is read.
+        for (size_t i = 0; (prints_ || !digested_.empty()) && i < types_.size(); i++)
             check_type(types_[i]);
     }
 
@@ -163,13 +163,13 @@ private:
                 clock_word_ = word;
     }
 
-    void check_aggregate(Oid function)
+    void visit_aggregate(Oid function, Callback<void(Oid)> visit)
     {
         for (AttrNumber part : {Anum_pg_aggregate_aggtransfn, Anum_pg_aggregate_aggfinalfn,
                                 Anum_pg_aggregate_aggmtransfn, Anum_pg_aggregate_aggminvtransfn,
                                 Anum_pg_aggregate_aggmfinalfn})
             if (const Oid support = GetSysCacheOid1(AGGFNOID, part, ObjectIdGetDatum(function)))
-                check_function(support);
+                visit(support);
         HeapTuple tuple = SearchSysCacheCopy1(AGGFNOID, ObjectIdGetDatum(function));
         bool is_null = false;
         const Datum start =
@@ -201,8 +201,10 @@ private:
         Text name = get_func_name(function);
         digest_function(function);
         if (get_func_prokind(function) == PROKIND_AGGREGATE)
-            return check_aggregate(function);
+            return visit_aggregate(function, [&](Oid support) { check_function(support); });
         Node *body = sql_body(SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function)));
+        expand_default_arguments(body);
+        digest_calls(body);
         if (reads_tables(body))
             unsupported(format("the query calls {}(), which reads a table", name));
         if (volatility == PROVOLATILE_IMMUTABLE)
@@ -230,6 +232,10 @@ private:
             if (Text value = attribute_text(tuple, part))
                 dependencies_.digest << value;
 
+        if (form->prokind == PROKIND_AGGREGATE)
+            visit_aggregate(function, [&](Oid support) { digest_function(support); });
+        if (Text defaults = attribute_text(tuple, Anum_pg_proc_proargdefaults))
+            digest_calls(as_node(stringToNode(defaults)));
         if (Text stored = attribute_text(tuple, Anum_pg_proc_prosqlbody))
             digest_calls(as_node(stringToNode(stored)));
         else if (form->prolang != ClanguageId && form->prolang != INTERNALlanguageId)
@@ -278,9 +284,10 @@ private:
     // The text of a value may show the labels of an enum or the names of a row's fields.
     void check_type(Oid type)
     {
-        if (std::ranges::count(naming_types, type))
+        if (prints_ && std::ranges::count(naming_types, type))
             unsupported(format("the query may print a value of type {}", format_type_be(type)));
-        for (Oid part : {get_element_type(type), getBaseType(type), get_range_subtype(type)})
+        for (Oid part : {get_element_type(type), getBaseType(type), get_range_subtype(type),
+                         get_multirange_range(type)})
             if (OidIsValid(part))
                 types_.add(part);
         if (type_is_enum(type)) {
@@ -309,6 +316,18 @@ private:
 };
 
 } // namespace
+
+void expand_default_arguments(Node *tree)
+{
+    for_each_node(tree, [](Node *node) {
+        auto *call = as<FuncExpr>(node);
+        if (!IsA(node, FuncExpr) || call->funcid < FirstNormalObjectId)
+            return;
+        if (HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid)))
+            call->args =
+                expand_function_arguments(call->args, false, call->funcresulttype, function);
+    });
+}
 
 void check_functions(const Vector<Stage *> &stages, Dependencies &dependencies)
 {

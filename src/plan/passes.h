@@ -43,4 +43,7 @@ void check_functions(const Vector<Stage *> &stages, Dependencies &dependencies);
 // fingerprint.cpp: the same for two plans only if each could carry on from the other's tables.
 uint64 fingerprint(const Vector<Stage *> &stages, const Columns &outputs, Text dependencies);
 
+// Writes out the arguments that calls leave to their defaults, which may read the clock or worse.
+void expand_default_arguments(Node *tree);
+
 } // namespace dt::plan

@@ -143,6 +143,7 @@ void plan_stages(Plan &plan, Oid owner)
 Plan make_plan(const Query *query, Oid owner)
 {
     Plan plan = {.query = expand_views(query)};
+    expand_default_arguments(as_node(plan.query));
     plan.assessment.relations = relations_read(query);
     for_each_query(plan.query, [&](Query *level) {
         for (const RangeTblEntry *entry : each<RangeTblEntry>(level->rtable))
