@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.monitoring import create_troubled_pipeline
 from support.outcome import error_of
-from support.scheduling import GATE, history
+from support.scheduling import FAST, GATE, history, wait_for_blocked, wait_for_status
 from support.waiting import wait_until
 
 OUTPUTS = ["draw_graph('text')", "draw_graph('mermaid')", "draw_graph('dot')", "metrics()",
@@ -69,6 +69,28 @@ def test_trouble_shows_everywhere(make_cluster):
     assert db.rows("""SELECT qualified_name, suggestion FROM dynamic_table.advice()
                       WHERE kind = 'MISSES_LAG' AND qualified_name = 'public.late'""") == [
         ("public.late", "It is not being refreshed: upstream table public.broken is failing.")]
+
+
+def test_a_wait_upstream_is_named_on_the_consumers_row(db):
+    db.execute(GATE + "; CREATE TABLE source (x int)")
+    db.create("base", "SELECT gate(x) FROM source", "TARGET_LAG = DOWNSTREAM")
+    db.create("top", "TABLE base", FAST)
+    db.execute("SELECT pg_advisory_lock(1); INSERT INTO source VALUES (1)")
+    worker = wait_for_blocked(db, "base")
+    wait_for_status(db, "top", "health = 'LATE'")
+    blocked = f"blocked by process {db.value('SELECT pg_backend_pid()')}"
+    waits = "SELECT held_back_by, wait_reason FROM dynamic_table.graph ORDER BY depth"
+    assert db.rows(waits) == [(None, f"its refresh is {blocked}"),
+                              ("public.base", f"the refresh of public.base is {blocked}")]
+    advice = db.value("SELECT suggestion FROM dynamic_table.advice() WHERE kind = 'MISSES_LAG'")
+    assert advice.startswith(f"At present the refresh of public.base is {blocked}.")
+    assert f"its refresh is {blocked}" in output(db, "report()")
+
+    # The longer lag puts off the retry.
+    db.execute("ALTER DYNAMIC TABLE top SET TARGET_LAG = '1 hour'")
+    db.execute("SELECT pg_cancel_backend(%s)", worker)
+    wait_for_status(db, "base", "last_error IS NOT NULL")
+    assert db.rows(waits)[1][0] == "public.base"
 
 
 @pytest.mark.parametrize("call", OUTPUTS + ["advice()::text"])

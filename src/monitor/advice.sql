@@ -16,9 +16,9 @@ CREATE FUNCTION dynamic_table.advice()
 BEGIN ATOMIC
     WITH facts AS (
         SELECT t.relid, t.qualified_name, t.created_on, t.target_lag, t.effective_lag, t.health,
-               t.current_lag, t.scheduling_reason, t.last_read_on,
+               t.current_lag, t.scheduling_reason, t.last_error, t.last_read_on,
                t.refresh_mode, t.requested_refresh_mode, t.refresh_mode_reason,
-               l.within_target_ratio, l.maximum_lag, g.held_back_by, work.*
+               l.within_target_ratio, l.maximum_lag, g.wait_reason, work.*
         FROM dynamic_table.tables t
         JOIN dynamic_table.lag_statistics l USING (relid)
         JOIN dynamic_table.graph g USING (relid),
@@ -41,12 +41,14 @@ BEGIN ATOMIC
                format('It was within its lag of %s for %s%% of the time, and up to %s behind.',
                       target_lag, trunc(100 * within_target_ratio),
                       dynamic_table_state.duration_text(extract(epoch FROM maximum_lag))),
-               CASE WHEN health = 'FAILING' THEN 'Fix the cause in tables.last_error.'
+               CASE WHEN health = 'FAILING' THEN format('Fix its error: %s.', last_error)
                     WHEN scheduling_reason IS NOT NULL
                     THEN format('It is not being refreshed: %s.', scheduling_reason)
-                    WHEN held_back_by IS NOT NULL THEN format('It waits for %s.', held_back_by)
+                    WHEN health = 'LATE' AND wait_reason IS NOT NULL
+                    THEN format('At present %s. If that is usual, loosen TARGET_LAG or make its '
+                                'pipeline cheaper (see explain()).', wait_reason)
                     ELSE 'Loosen TARGET_LAG, make its pipeline cheaper (see explain()), or raise '
-                         'dynamic_table.max_workers.' END
+                         'dynamic_table.max_workers or its warehouse''s MAX_CONCURRENCY_LEVEL.' END
         FROM facts
         WHERE effective_lag = nullif(target_lag, 'DOWNSTREAM')::interval AND health <> 'SUSPENDED'
           AND (within_target_ratio < 0.95 OR current_lag > effective_lag AND health <> 'OK')

@@ -146,8 +146,7 @@ private:
     {
         for (const ResultRow &row : user_query(R"(
             SELECT relid, comment, refresh_mode, refresh_mode_reason, last_error,
-                   coalesce(scheduling_reason, 'waiting for ' || held_back_by),
-                   within_target_ratio::float8
+                   coalesce(scheduling_reason, wait_reason), within_target_ratio::float8
             FROM dynamic_table.tables
             JOIN dynamic_table.graph USING (relid)
             JOIN dynamic_table.lag_statistics USING (relid))"))
@@ -192,7 +191,7 @@ private:
             rows.push_back(
                 html("<tr>{}<td>{}</td>{}<td class='prose'>{}<small>{}</small></td></tr>",
                      name_cell(node.relid, node.name), badge(node.health), lag_cell(node),
-                     cause ? cause : "its refresh is running, or waiting for its turn",
+                     cause ? cause : "it waits for a worker, or a turn in its warehouse",
                      details.last_error ? details.why_waiting : nullptr));
         }
         return list_section("trouble", "Needs attention", {"Table", "Health", "Lag", "Cause"},

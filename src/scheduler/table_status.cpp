@@ -2,6 +2,7 @@
 #include "catalog/grants.h"
 #include "pg/compat_scheduler.h"
 #include "pg/result_set.h"
+#include "pg/spi.h"
 #include "pg/text_array.h"
 #include "refresh/pipeline.h"
 #include "scheduler/processes.h"
@@ -64,15 +65,12 @@ class StatusReport {
 public:
     StatusReport()
         : schedule_(load_schedule()), records_(load_state(schedule_, GetActiveSnapshot())),
-          next_run_(records_.size(), DT_NOEND), running_for_(records_.size(), -1),
+          next_run_(records_.size(), DT_NOEND), run_is_at_(records_.size(), -1),
           now_(GetCurrentTimestamp())
     {
         const SchedulerStatus scheduler;
         why_stopped_ = scheduler.why_stopped();
-        for (const Job &job : scheduler.jobs)
-            for (int named : find_tables(schedule_, job.tables()))
-                for (int member : schedule_.tables[named].pipeline)
-                    running_for_[member] = named;
+        locate_runs(scheduler.jobs);
         for (const ScheduledTable &table : schedule_.tables) {
             const TimestampTz due = why_stopped_ ? DT_NOEND : due_time(schedule_, table);
             for (int member : table.pipeline)
@@ -92,14 +90,37 @@ public:
 private:
     Text name_at(int index) const { return name_of(schedule_.tables[index].relid); }
 
-    // A table of the pipeline, other than its last, whose refresh is failing, or -1.
-    int find_failing_upstream(const ScheduledTable &table) const
+    void locate_runs(const Vector<Job> &jobs)
+    {
+        if (jobs.empty())
+            return;
+        const Vector<Oid> in_progress =
+            catalog_query("SELECT relid FROM dynamic_table_state.running_refreshes()")
+                .map([](const ResultRow &row) { return row.oid(0); });
+        for (const Job &job : jobs) {
+            const Vector<int> members =
+                tables_of(schedule_, {find_tables(schedule_, job.tables()), job.start_time});
+            const int *current = std::ranges::find_if(members, [&](int member) {
+                return in_progress.contains(schedule_.tables[member].relid);
+            });
+            for (int member : members)
+                run_is_at_[member] = current != members.end() ? *current : members.back();
+        }
+    }
+
+    // The first such table of the pipeline, other than its last, or -1.
+    int find_upstream(const ScheduledTable &table, bool (*is_wanted)(const ScheduledTable &)) const
     {
         for (int member : table.pipeline)
-            if (member != table.pipeline.back() && schedule_.tables[member].failures > 0)
+            if (member != table.pipeline.back() && is_wanted(schedule_.tables[member]))
                 return member;
         return -1;
     }
+
+    static bool is_failing(const ScheduledTable &table) { return table.failures > 0; }
+
+    // After a passing error too.
+    static bool awaits_retry(const ScheduledTable &table) { return table.failed_at.has_value(); }
 
     Text scheduling_reason(const ScheduledTable &table, const PipelineNode &node) const
     {
@@ -121,7 +142,7 @@ private:
                               : "the warehouse of upstream table {} is suspended",
                           name_at(obstacle));
         }
-        if (const int failing = find_failing_upstream(table); failing >= 0)
+        if (const int failing = find_upstream(table, is_failing); failing >= 0)
             return format("upstream table {} is failing", name_at(failing));
         if (!node.has_query)
             return "it is being restored";
@@ -134,7 +155,7 @@ private:
     {
         if (table.is_suspended)
             return "SUSPENDED";
-        if (table.failures > 0)
+        if (is_failing(table))
             return "FAILING";
         // A standby does not hear of the checks that find no change.
         if (!table.effective_lag || table.not_before > now_ || RecoveryInProgress())
@@ -152,11 +173,13 @@ private:
             return nullptr;
         int other = find_obstacle(schedule_, table);
         if (other < 0)
-            other = find_failing_upstream(table);
+            other = find_upstream(table, is_failing);
         if (other < 0 && next_run_[index] <= now_)
             for (int member : table.pipeline)
-                if (running_for_[member] >= 0)
-                    other = running_for_[member];
+                if (run_is_at_[member] >= 0)
+                    other = run_is_at_[member];
+        if (other < 0)
+            other = find_upstream(table, awaits_retry);
         return other >= 0 && other != index ? name_at(other) : nullptr;
     }
 
@@ -193,7 +216,7 @@ private:
     Schedule schedule_;
     Vector<TableRecord> records_;
     Vector<TimestampTz> next_run_;
-    Vector<int> running_for_; // the table whose run has this one, or -1
+    Vector<int> run_is_at_; // the table that is being refreshed in this one's run, or -1
     TimestampTz now_;
     Text why_stopped_ = nullptr;
 };

@@ -19,14 +19,6 @@ CREATE FUNCTION dynamic_table_state.table_status(
     RETURNS SETOF record
     LANGUAGE c AS 'MODULE_PATHNAME', 'dt_table_status';
 
-CREATE VIEW dynamic_table.graph AS
-SELECT format('%I.%I', n.nspname, c.relname) COLLATE "default" AS qualified_name,
-       s.inputs, s.depth, s.current_lag, s.effective_lag, s.held_back_by, s.relid
-FROM dynamic_table_state.table_status() s
-JOIN pg_class c ON c.oid = s.relid
-JOIN pg_namespace n ON n.oid = c.relnamespace;
-GRANT SELECT ON dynamic_table.graph TO PUBLIC;
-
 -- A database has a scheduler process only while it has work for one.
 CREATE FUNCTION dynamic_table_state.scheduler_status(
     OUT scheduler_alive boolean,
