@@ -36,6 +36,9 @@ ALTER DYNAMIC TABLE roving RENAME TO staging.roving;
 ALTER DYNAMIC TABLE roving RENAME TO staging.numbers;
 ALTER DYNAMIC TABLE staging.numbers RENAME TO staging.moved;
 ALTER DYNAMIC TABLE staging.moved RENAME TO public.moved;
+ALTER DYNAMIC TABLE moved SET SCHEMA staging;
+ALTER DYNAMIC TABLE staging.moved SET SCHEMA nowhere;
+ALTER DYNAMIC TABLE staging.moved SET SCHEMA public;
 SELECT qualified_name, refresh_action FROM dynamic_table.refresh('moved');
 DROP TABLE moved, staging.roving;
 

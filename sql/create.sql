@@ -95,3 +95,13 @@ PREPARE one AS SELECT 1;
 CREATE TABLE bad WITH (dynamic_table.target_lag = 'none') AS EXECUTE one;
 ALTER TABLE orders SET (dynamic_table.target_lag = '1 minute');
 REFRESH MATERIALIZED VIEW stock WITH NO DATA;
+
+-- The query may end as a materialized view's does.
+CREATE DYNAMIC TABLE with_data AS (SELECT 1 AS with) WITH DATA;
+CREATE DYNAMIC TABLE with_no_data AS TABLE with_data /* yet */ With No Data;
+TABLE with_data;
+TABLE with_no_data;
+SELECT name, text FROM dynamic_table.tables WHERE name LIKE 'with\_%data' ORDER BY name;
+CREATE DYNAMIC TABLE bad AS SELECT t.with data;
+CREATE DYNAMIC TABLE bad INITIALIZE = ON_CREATE AS SELECT 1 WITH NO DATA;
+CREATE DYNAMIC TABLE bad AS WITH DATA;

@@ -52,6 +52,36 @@ Tokens without_parentheses(Tokens tokens)
     return tokens.subspan(pairs, tokens.size() - 2 * pairs);
 }
 
+Tokens take_query_tokens(Cursor &cursor)
+{
+    static constexpr Text openers[] = {"select", "with", "values", "table", "("};
+    if (std::ranges::none_of(openers, [&](Text opener) { return cursor.at(opener); }))
+        cursor.fail("a query");
+    return cursor.take_rest("a query");
+}
+
+Fragment query_in(const Cursor &cursor, Tokens tokens)
+{
+    Node *tree = parse_one_statement(cursor, tokens);
+    if (!IsA(tree, SelectStmt))
+        cursor.fail_at(tokens.front().start, "a dynamic table's query must be a SELECT",
+                       "Use a task for statements that write.");
+    const Extent extent = cursor.extent_of(without_parentheses(tokens));
+    return {extent.text(), extent.start, tree};
+}
+
+// After a dot, even a reserved word is a name.
+bool cut_ending(Tokens &tokens, std::initializer_list<Text> words)
+{
+    if (tokens.size() <= words.size())
+        return false;
+    const Tokens rest = tokens.first(tokens.size() - words.size());
+    if (rest.back().is(".") || !std::ranges::equal(tokens.last(words.size()), words, &Token::is))
+        return false;
+    tokens = rest;
+    return true;
+}
+
 } // namespace
 
 List *parse_in_place(Extent extent, RawParseMode mode, std::span<const Extent> gaps)
@@ -94,17 +124,18 @@ Fragment type_in(Extent extent)
 
 Fragment take_query(Cursor &cursor)
 {
-    static constexpr Text openers[] = {"select", "with", "values", "table", "("};
-    if (std::ranges::none_of(openers, [&](Text opener) { return cursor.at(opener); }))
-        cursor.fail("a query");
+    return query_in(cursor, take_query_tokens(cursor));
+}
 
-    const Tokens tokens = cursor.take_rest("a query");
-    Node *tree = parse_one_statement(cursor, tokens);
-    if (!IsA(tree, SelectStmt))
-        cursor.fail_at(tokens.front().start, "a dynamic table's query must be a SELECT",
-                       "Use a task for statements that write.");
-    const Extent extent = cursor.extent_of(without_parentheses(tokens));
-    return {extent.text(), extent.start, tree};
+Fragment take_query_with_data(Cursor &cursor, Options &options)
+{
+    Tokens tokens = take_query_tokens(cursor);
+    const int location = tokens.back().start;
+    if (cut_ending(tokens, {"with", "no", "data"}))
+        options.push_back({"initialize", "on_schedule", location, location});
+    else
+        cut_ending(tokens, {"with", "data"});
+    return query_in(cursor, tokens);
 }
 
 Fragment take_ordinary_statement(Cursor &cursor)

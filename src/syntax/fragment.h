@@ -16,6 +16,9 @@ Fragment type_in(Extent extent);
 Fragment take_query(Cursor &cursor);
 Fragment take_ordinary_statement(Cursor &cursor);
 
+// A query that may end in WITH [NO] DATA, as a materialized view's does. NO adds its option.
+Fragment take_query_with_data(Cursor &cursor, Options &options);
+
 // An expression that runs up to this word or symbol, or to a closing bracket.
 Fragment take_expression(Cursor &cursor, Text terminator);
 

@@ -48,7 +48,7 @@ Fragment take_quoted_query(Cursor &cursor)
     return take_query(contents);
 }
 
-decltype(AlterDynamicTable::action) take_action(Cursor &cursor)
+decltype(AlterDynamicTable::action) take_action(Cursor &cursor, const RangeVar *table)
 {
     if (cursor.accept("suspend"))
         return Suspend{};
@@ -75,6 +75,11 @@ decltype(AlterDynamicTable::action) take_action(Cursor &cursor)
     if (cursor.accept("set query")) {
         cursor.expect("=");
         return SetQuery{take_quoted_query(cursor)};
+    }
+    if (cursor.at("set schema")) {
+        cursor.expect("set schema");
+        const Name schema = cursor.name();
+        return RenameTable{makeRangeVar(pstrdup(schema.text), table->relname, schema.location)};
     }
     if (cursor.accept("set") || cursor.at("cluster by"))
         return take_set_options(cursor, ObjectKind::dynamic_table);
@@ -112,7 +117,7 @@ CreateDynamicTable take_create_table(Cursor &cursor, IfTaken if_taken, bool is_e
     if (is_external && !create.external)
         cursor.fail_at(create.name->location, "an external dynamic table needs a server",
                        "Add SERVER name OPTIONS (...) before AS.");
-    create.query = take_query(cursor);
+    create.query = take_query_with_data(cursor, create.options);
     return create;
 }
 
@@ -123,7 +128,7 @@ Command take_alter_table(Cursor &cursor, bool if_exists)
         return RefreshDynamicTables{names, if_exists};
     if (names.size() > 1)
         cursor.fail();
-    return AlterDynamicTable{names[0], if_exists, take_action(cursor)};
+    return AlterDynamicTable{names[0], if_exists, take_action(cursor, names[0])};
 }
 
 RefreshDynamicTables take_refresh(Cursor &cursor)

@@ -6,6 +6,7 @@ namespace dt::syntax {
 namespace {
 
 constexpr Text no_layout = "Leave it out, and use CLUSTER BY or create indexes.";
+constexpr Text no_clusters = "Leave it out, since a warehouse is a budget on this server.";
 
 // Snowflake's and Hologres's, whose nearest names mean something else.
 constexpr std::pair<Text, Text> foreign_options[] = {
@@ -22,6 +23,10 @@ constexpr std::pair<Text, Text> foreign_options[] = {
     {"event_time_column", no_layout},
     {"bitmap_columns", no_layout},
     {"dictionary_encoding_columns", no_layout},
+    {"warehouse_type", no_clusters},
+    {"min_cluster_count", no_clusters},
+    {"max_cluster_count", no_clusters},
+    {"scaling_policy", no_clusters},
 };
 
 // The known name that the typed one is most likely a slip for, or null.
