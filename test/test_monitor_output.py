@@ -128,15 +128,21 @@ def test_nothing_waits_for_a_locked_table_or_minds_the_session(db):
 
 def test_a_first_build_shows_its_progress(db):
     db.execute(GATE)
-    db.execute("CREATE TABLE source AS SELECT generate_series(1, 50000) AS x")
+    db.execute("""CREATE TABLE source AS SELECT generate_series(1, 50000) AS x;
+                  CREATE ROLE builder LOGIN; CREATE ROLE onlooker LOGIN;
+                  GRANT CREATE ON SCHEMA public TO builder; ALTER TABLE source OWNER TO builder""")
     db.execute("SELECT pg_advisory_lock(1)")
-    with db.connect() as builder, ThreadPoolExecutor() as pool:
+    named = "SELECT qualified_name FROM dynamic_table.progress"
+    with db.connect("builder") as builder, ThreadPoolExecutor() as pool:
         build = pool.submit(builder.create, "t",
                             "SELECT CASE WHEN x < 40000 THEN x ELSE gate(x) END FROM source")
         try:
             seen = wait_until(lambda: db.rows("""SELECT pid, refresh_trigger, rows_processed
                                                  FROM dynamic_table.progress
                                                  WHERE blocked_by = ARRAY[pg_backend_pid()]"""))
+            for role, names in (("builder", [("public.t",)]), ("onlooker", [])):
+                with db.connect(role) as session:
+                    assert session.rows(named) == names
         finally:
             db.execute("SELECT pg_advisory_unlock(1)")
         build.result()
@@ -144,6 +150,17 @@ def test_a_first_build_shows_its_progress(db):
         assert (pid, trigger) == (builder.connection.get_backend_pid(), "CREATION")
     assert 0 < rows < 40000
     assert db.rows("TABLE dynamic_table.progress") == []
+    db.execute("DROP OWNED BY builder; DROP ROLE builder, onlooker")
+
+
+def test_explain_says_what_else_decides_the_next_refresh(db):
+    db.execute("CREATE TABLE source (x int)")
+    db.create("up", "TABLE source", "TARGET_LAG = DOWNSTREAM")
+    db.create("down", "TABLE up", "TARGET_LAG = '1 day'")
+    db.execute("ALTER DYNAMIC TABLE down SUSPEND")
+    up, down = (db.value("SELECT dynamic_table.explain(%s)", name) for name in ("up", "down"))
+    for words in ("refreshes public.up first", "suspended"):
+        assert words in down and words not in up
 
 
 def test_on_a_standby(make_cluster):

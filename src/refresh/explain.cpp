@@ -6,6 +6,7 @@
 #include "plan/describe.h"
 #include "plan/sql.h"
 #include "refresh/choice.h"
+#include "refresh/pipeline.h"
 
 namespace dt {
 namespace {
@@ -68,6 +69,20 @@ Text next_refresh(const Definition &definition, maintain::Program &program)
     }
 }
 
+void explain_conditions(StringBuilder &out, const Definition &definition)
+{
+    const PipelineNode *node = find_node(definition.relid);
+    Vector<Text> earlier;
+    for (Oid relid : node ? node->upstream : Vector<Oid>())
+        if (const PipelineNode *input = find_node(relid);
+            input && !is_manual(input->definition.options))
+            earlier.push_back(input->name);
+    if (!earlier.empty())
+        out << "\nIt refreshes " << join(earlier) << " first, which may bring more changes.";
+    if (definition.options.suspended)
+        out << "\nThe table is suspended, so only a manual refresh will run.";
+}
+
 } // namespace
 } // namespace dt
 
@@ -88,6 +103,7 @@ SQL_FUNCTION(dt_explain)
                 << ".\nEach refresh runs the query, and writes the rows that differ.\n";
         }
         out << "\nThe next refresh will be " << next_refresh(definition, program) << '.';
+        explain_conditions(out, definition);
     });
     PG_RETURN_TEXT_P(cstring_to_text(out.text()));
 }

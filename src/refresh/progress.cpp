@@ -2,6 +2,7 @@
 
 #include "catalog/grants.h"
 #include "pg/compat_scheduler.h"
+#include "pg/relation.h"
 #include "pg/result_set.h"
 #include "pg/shared_memory.h"
 #include "refresh/history.h"
@@ -17,6 +18,11 @@ struct Report {
     TimestampTz start_time;
     char phase[NAMEDATALEN];
     char warehouse[NAMEDATALEN];
+
+    // Other processes can't look these up until the table's creation commits.
+    Oid owner;
+    char name[NAMEDATALEN];
+    char schema[NAMEDATALEN];
 };
 
 // One for each backend, which alone writes to it.
@@ -49,14 +55,20 @@ void update_report(Callback<void(Report &)> change)
     SpinLockRelease(&my_slot->mutex);
 }
 
+bool may_see(const Report &report)
+{
+    return may_monitor(report.relid) ||
+           (!relation_exists(report.relid) && has_privs_of_role(GetUserId(), report.owner));
+}
+
 void list_reports(ResultSet result)
 {
     for (Slot &slot : std::span(slots, slots ? MaxBackends : 0)) {
         SpinLockAcquire(&slot.mutex);
         const Report report = slot.report;
         SpinLockRelease(&slot.mutex);
-        if (report.pid != 0 && report.database == MyDatabaseId && may_monitor(report.relid))
-            result.add({report.pid, report.relid, report.phase,
+        if (report.pid != 0 && report.database == MyDatabaseId && may_see(report))
+            result.add({report.pid, report.relid, report.name, report.schema, report.phase,
                         static_cast<int64>(pg_atomic_read_u64(&slot.rows)),
                         Argument::timestamp(report.start_time), trigger_name(report.trigger),
                         report.warehouse[0] ? report.warehouse : nullptr});
@@ -90,6 +102,9 @@ void report_table(Oid relid, RefreshTrigger trigger, Text phase)
     update_report([&](Report &report) {
         report = {MyProcPid, MyDatabaseId, relid, trigger, GetCurrentTimestamp()};
         copy_text(report.phase, phase);
+        report.owner = relation_owner(relid);
+        copy_text(report.name, get_rel_name(relid));
+        copy_text(report.schema, get_namespace_name(get_rel_namespace(relid)));
     });
 }
 
