@@ -3,7 +3,8 @@ from support import shop
 from support.cluster import Cluster
 from support.database import Database
 
-from ..measure import FOUR_QUERIES, Options, Stopwatch, in_turn, print_table, settle
+from ..measure import (FOUR_QUERIES, Options, Stopwatch, assert_same_checksum, in_turn,
+                       print_table, settle)
 
 MODES = ("INCREMENTAL", "FULL", "AUTO")
 ROUNDS = 3
@@ -32,12 +33,11 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
                     assert mode in (action, "AUTO"), action
                     if mode == "AUTO":
                         choices[name].append(action[0])
-        for name in queries:
+        for name, query in queries.items():
+            for mode in MODES:
+                assert_same_checksum(db, f"{name}_{mode}", query)
             incremental, full, auto = (watches[name, mode].median_ms for mode in MODES)
             rows.append([name, f"{100 / one_in:g}%", incremental, full, auto,
                          " ".join(choices[name]), f"{auto / min(incremental, full):.2f}"])
-    for name, query in queries.items():
-        for mode in MODES:
-            db.assert_matches(f"{name}_{mode}", query)
     print_table(["query", "changed", *(f"{mode}, ms" for mode in MODES), "its choices", "ratio"],
                 rows)

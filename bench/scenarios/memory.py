@@ -53,6 +53,6 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
         assert changes == db.value("SELECT max(changes_read) FROM dynamic_table.refresh_history")
         db.assert_matches("totals", QUERY)
         db.execute("DROP TABLE totals, events, untracked")
-    print(f"work_mem is {WORK_MEM} MB.")
+    print(f"work_mem is {WORK_MEM} MB, and the warehouse is local.")
     print_table(("changes", "writer, many statements, MB", "one statement, MB",
                  "an idle trigger, MB", "refresh, MB", "refresh, s"), rows)

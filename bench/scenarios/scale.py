@@ -32,7 +32,7 @@ def run(cluster: Cluster, db: Database, options: Options) -> None:
         shop.load(db, options.size)
         shop.load(larger, 10 * options.size)
         for place, (name, query) in enumerate(options.chosen(shop.QUERIES).items()):
-            cold, cold_large, warm, warm_large = measure([db, larger], query, options, 1000 * place)
+            cold, cold_large, warm, warm_large = measure([db, larger], query, options, 100 * place)
             rows.append([name, cold, cold_large, cold_large / cold,
                          warm, warm_large, warm_large / warm])
     print(f"{options.size:,} orders, and {10 * options.size:,}.")

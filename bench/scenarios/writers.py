@@ -20,9 +20,9 @@ def consumers_of(table: str) -> list[str]:
     return [f"{table}_{number}" for number in range(CONSUMERS.get(table, 0))]
 
 
-def make_table(db: Database, table: str) -> None:
+def make_table(db: Database, table: str, is_indexed: bool) -> None:
     db.execute(f"DROP TABLE IF EXISTS {', '.join([*consumers_of(table), table])} CASCADE")
-    db.execute(f"CREATE TABLE {table} (LIKE orders INCLUDING ALL)")
+    db.execute(f"CREATE TABLE {table} (LIKE orders {'INCLUDING ALL' if is_indexed else ''})")
     for consumer in consumers_of(table):
         db.create(consumer, QUERY.format(table))
     if table == "pg_ivm":
@@ -36,12 +36,13 @@ def milliseconds(db: Database, statement: str) -> float:
     return watch.median_ms
 
 
-def time_bulk_writes(db: Database, tables: list[str], rounds: int) -> list[Figures]:
+def time_bulk_writes(db: Database, tables: list[str], rounds: int,
+                     is_indexed: bool) -> list[Figures]:
     inserts: Figures = {table: [] for table in tables}
     updates: Figures = {table: [] for table in tables}
     for number in range(rounds):
         for table in tables:
-            make_table(db, table)
+            make_table(db, table, is_indexed)
         settle(db)
         for table in in_turn(tables, number):
             inserts[table].append(milliseconds(db, f"INSERT INTO {table} TABLE orders"))
@@ -74,13 +75,16 @@ def run(cluster: Cluster, db: Database, options: Options) -> None:
     db.execute("ALTER SYSTEM SET autovacuum = off")
     db.execute("SELECT pg_reload_conf()")
     tables = [*CONSUMERS, *(["pg_ivm"] if has_pg_ivm(db) else [])]
-    columns = time_bulk_writes(db, tables, rounds)
+    bare = time_bulk_writes(db, tables, rounds, False)
+    columns = time_bulk_writes(db, tables, rounds, True)
     for waits in ("off", "on"):
         db.execute(f"ALTER DATABASE {db.name} SET synchronous_commit = {waits}")
         settle(db)
         columns.append(count_updates(cluster, db, tables, rounds, size))
     for table in ("one_consumer", "twenty_consumers"):
         db.assert_refresh(consumers_of(table)[-1], QUERY.format(table), "INCREMENTAL")
-    print_table(["table", f"insert {size:,} rows, ms", "update them, ms", "one-row updates/s",
-                 "waiting for the disk"],
-                [[table, *(summary(column, table) for column in columns)] for table in tables])
+    print(f"{size:,} rows.")
+    print_table(["table", "insert, ms", "update, ms", "one-row updates/s", "waiting for the disk",
+                 "no index: insert, ms", "update, ms"],
+                [[table, *(summary(column, table) for column in columns + bare)]
+                 for table in tables])
