@@ -73,8 +73,20 @@ void limit_statistics(Oid table, TupleDesc desc)
 }
 
 // A btree can't hold a long value, and a hash index is slow to take many equal ones.
+Text long_index_method(const Field &field)
+{
+    const Oid base = getBaseType(field.type);
+    if ((base == TEXTOID || base == VARCHAROID) && get_collation_isdeterministic(field.collation))
+        return "spgist";
+    const bool is_hashable =
+        OidIsValid(GetDefaultOpClass(field.type, HASH_AM_OID)) &&
+        OidIsValid(lookup_type_cache(field.type, TYPECACHE_HASH_PROC)->hash_proc);
+    return is_hashable ? "hash" : nullptr;
+}
+
 void add_lookup_indexes(const Stage *stage, Oid table, const RowType &type, const Locator &locator)
 {
+    constexpr size_t most_long_indexes = 4;
     const Vector<Text> names = column_names(type.length());
     Vector<std::string_view> made;
     const auto add = [&](Text method, Text columns) {
@@ -99,16 +111,10 @@ void add_lookup_indexes(const Stage *stage, Oid table, const RowType &type, cons
                                shorter.any([&](int place) { return locator.starts_with(place); });
         if (!shorter.empty() && !is_served)
             add("btree", join(shorter.map([&](int place) { return names[place]; })));
-        if (longer.empty())
-            continue;
-        const Field &field = type.fields[longer[0]];
-        const Oid base = getBaseType(field.type);
-        if ((base == TEXTOID || base == VARCHAROID) &&
-            get_collation_isdeterministic(field.collation))
-            add("spgist", names[longer[0]]);
-        else if (OidIsValid(GetDefaultOpClass(field.type, HASH_AM_OID)) &&
-                 OidIsValid(lookup_type_cache(field.type, TYPECACHE_HASH_PROC)->hash_proc))
-            add("hash", names[longer[0]]);
+        // These hold one column each, and only the statistics know which is worth searching.
+        for (int place : std::span(longer.data(), std::min(longer.size(), most_long_indexes)))
+            if (Text method = long_index_method(type.fields[place]))
+                add(method, names[place]);
     }
 }
 
