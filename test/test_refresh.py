@@ -145,9 +145,39 @@ def test_auto_does_not_take_updates_for_growth(db):
     db.execute("SELECT pg_stat_force_next_flush()")
     db.create("result", query, "")
     db.execute("UPDATE dynamic_table_state.builds "
-               "SET (recompute_cost, changes, change_cost) = (12000, 12000, 1.5)")
+               "SET (recompute_cost, changes, change_cost) = (12e6, 12000, 1010)")
     db.execute("UPDATE t SET k = 2")
     db.assert_refresh("result", query, "FULL")
+
+
+def test_auto_does_not_scale_up_the_build_of_an_empty_table(db):
+    query = "SELECT k, count(*) FROM t GROUP BY k"
+    db.execute("CREATE TABLE t (k int)")
+    db.create("result", query, "")
+    db.execute("UPDATE dynamic_table_state.builds SET recompute_cost = 5000")
+    db.execute("INSERT INTO t SELECT i % 10 FROM generate_series(1, 100000) i")
+    db.assert_refresh("result", query, "FULL")
+
+
+@pytest.mark.parametrize("mode, action", [("AUTO", "FULL"), ("INCREMENTAL", "INCREMENTAL")])
+@pytest.mark.parametrize("query", [
+    "SELECT account, sum(amount * rate) FROM payments JOIN rates USING (currency) GROUP BY 1",
+    "SELECT id, amount / rate FROM payments LEFT JOIN rates USING (currency)",
+    """SELECT id, total, rate FROM payments JOIN rates USING (currency)
+       JOIN (SELECT currency, sum(rate) AS total FROM rates GROUP BY 1) s USING (currency)"""])
+def test_auto_gives_up_on_a_join_that_multiplies_its_changes(db, query, mode, action):
+    db.execute("""CREATE TABLE rates AS SELECT generate_series(0, 4) AS currency, 2 AS rate;
+                  CREATE TABLE payments AS
+                  SELECT i AS id, i % 5 AS currency, i % 7 AS account, i AS amount
+                  FROM generate_series(1, 10000) i""")
+    db.create("result", query, f"REFRESH_MODE = {mode}")
+    db.create("downstream", "TABLE result")
+    db.execute("UPDATE dynamic_table_state.builds SET (recompute_cost, change_cost) = (9000, 1)")
+    db.execute("UPDATE rates SET rate = 3")
+    db.assert_refresh("result", query, action)
+    db.assert_refresh("downstream", query, "INCREMENTAL")
+    db.execute("DELETE FROM payments WHERE id = 9")
+    db.assert_refresh("result", query, "INCREMENTAL")
 
 
 def test_auto_tries_changes_again_after_a_slow_measurement(db):

@@ -112,3 +112,36 @@ def test_a_large_join_is_driven_by_its_change(db, copies):
                "WHERE customer_id = (SELECT customer_id FROM orders WHERE order_id = %s)", copies)
     read = rows_read_in(db, query, "INCREMENTAL")
     assert sum(read.values()) < LIMIT, read
+
+
+def test_any_column_of_a_text_key_may_be_the_telling_one(db):
+    db.execute("""
+        CREATE TABLE stock AS SELECT status, note, 0 AS count FROM orders LIMIT 50000;
+        CREATE TABLE sold AS SELECT status, note, amount FROM orders LIMIT 50000;
+        CREATE INDEX ON stock (status, note); CREATE INDEX ON sold (status, note);
+        ANALYZE stock, sold""")
+    query = "SELECT * FROM stock LEFT JOIN sold USING (status, note)"
+    read = rows_read_by_refresh(
+        db, query, "INCREMENTAL",
+        "UPDATE stock SET count = 1 WHERE note IN (SELECT note FROM stock LIMIT 10)")
+    assert sum(read.values()) < LIMIT, read
+
+
+@pytest.mark.parametrize("query", [
+    "SELECT day, avg(amount::int::float8) FROM daily GROUP BY day",
+    "SELECT day, customer_id, max(amount) FROM daily GROUP BY day, customer_id",
+    "SELECT day, amount, kind FROM daily JOIN days USING (day)"])
+def test_only_the_partition_of_a_key_is_read(db, query):
+    db.execute("""DROP TABLE IF EXISTS daily, days;
+                  CREATE TABLE days AS SELECT generate_series(0, 199) AS day, 0 AS kind;
+                  CREATE TABLE daily (day int, customer_id int, amount numeric)
+                  PARTITION BY LIST (day)""")
+    for day in range(200):
+        db.execute(f"CREATE TABLE daily_{day} PARTITION OF daily FOR VALUES IN ({day})")
+    db.execute("""INSERT INTO daily SELECT order_id % 200, customer_id, amount FROM orders
+                  WHERE order_id <= 40000;
+                  ANALYZE daily, days""")
+    read = rows_read_by_refresh(db, query, "INCREMENTAL", """
+        DELETE FROM daily WHERE day = 7 AND amount > 490;
+        UPDATE days SET kind = 1 WHERE day IN (3, 4)""")
+    assert sum(read.values()) < LIMIT, read

@@ -28,7 +28,13 @@ void update_join(Update &update, const Stage *stage)
     };
     const StatementKey key = {
         stage->number, OwnRule, 0, {magnitude(left_size), magnitude(right_size)}};
-    update.set_change(stage, [&](ChangeSink sink) { update.select_change(key, write, sink); });
+    update.set_change(stage, [&](ChangeSink sink) {
+        int64 rows = 0;
+        update.select_change(key, write, [&](Row row, int64 weight) {
+            sink(row, weight);
+            update.watch_join(++rows);
+        });
+    });
 }
 
 } // namespace dt::maintain

@@ -1,30 +1,14 @@
-#include "maintain/join_order.h"
-
+// The order of a large join, chosen greedily.
+#include "maintain/planner.h"
 #include "pg/list.h"
-#include "pg/scope.h"
 
-// Only here, since GEQO's types have such names as Pool.
 extern "C" {
 #include <optimizer/geqo.h>
 #include <optimizer/joininfo.h>
-#include <optimizer/paths.h>
 }
 
 namespace dt::maintain {
 namespace {
-
-// Up to this many relations, trying every order is quick.
-constexpr int most_searched = 7;
-
-join_search_hook_type next_hook = nullptr;
-
-RelOptInfo *usual_search(PlannerInfo *root, int count, List *relations)
-{
-    if (next_hook)
-        return next_hook(root, count, relations);
-    return count >= geqo_threshold ? geqo(root, count, relations)
-                                   : standard_join_search(root, count, relations);
-}
 
 // The rows that the relation yields for each row of those that are joined already.
 double fan_out(const RelOptInfo *relation, Relids joined)
@@ -76,10 +60,13 @@ Vector<Gene> outward_tour(PlannerInfo *root, const Vector<RelOptInfo *> &relatio
     return tour;
 }
 
+} // namespace
+
 // GEQO's tree builder puts off the joins that are not yet legal. It fails only on some lateral
 // references, and then what it made is forgotten.
-RelOptInfo *join_in_order(PlannerInfo *root, List *relations, Vector<Gene> tour)
+RelOptInfo *join_outward(PlannerInfo *root, List *relations)
 {
+    Vector<Gene> tour = outward_tour(root, to_vector<RelOptInfo>(relations));
     const int known = list_length(root->join_rel_list);
     GeqoPrivateData search = {.initial_rels = relations};
     root->join_search_private = &search;
@@ -90,29 +77,6 @@ RelOptInfo *join_in_order(PlannerInfo *root, List *relations, Vector<Gene> tour)
         root->join_rel_hash = nullptr;
     }
     return joined;
-}
-
-RelOptInfo *search(PlannerInfo *root, int count, List *relations)
-{
-    RelOptInfo *joined = nullptr;
-    if (count > most_searched)
-        joined =
-            join_in_order(root, relations, outward_tour(root, to_vector<RelOptInfo>(relations)));
-    return joined ? joined : usual_search(root, count, relations);
-}
-
-} // namespace
-
-void with_outward_joins(Callback<void()> body)
-{
-    // Planning may call a function that refreshes.
-    if (join_search_hook == search)
-        return body();
-    next_hook = std::exchange(join_search_hook, search);
-    ErrorData *error = catch_error(body);
-    join_search_hook = next_hook;
-    if (error)
-        ReThrowError(error);
 }
 
 } // namespace dt::maintain

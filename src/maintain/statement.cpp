@@ -1,23 +1,12 @@
 #include "maintain/statement.h"
 
-#include "maintain/join_order.h"
+#include "maintain/planner.h"
 #include "pg/compat_rows.h"
 
 namespace dt::maintain {
 namespace {
 
 constexpr Text statement_text = "refresh of a dynamic table";
-
-// The planner's defaults take an index probe for a read from disk, and a scan for nearly free, so
-// they would scan a table to spare a few thousand probes. All joins are planned together, so that
-// the change can drive them.
-constexpr Setting for_changes[] = {
-    {"random_page_cost", "0.5"},    {"seq_page_cost", "1"},
-    {"cpu_tuple_cost", "0.03"},     {"jit", "off"},
-    {"from_collapse_limit", "256"}, {"join_collapse_limit", "256"},
-    {"enable_indexscan", "on"},     {"enable_nestloop", "on"},
-    {"enable_hashjoin", "on"},
-};
 
 // A plan that ran this many times longer than it took to make is not kept. Its tables may have
 // grown.
@@ -27,6 +16,7 @@ struct Receiver {
     DestReceiver base;
     RowSink sink;
     MemoryContext scratch;
+    const bool &stop;
 };
 
 bool receive(TupleTableSlot *slot, DestReceiver *destination)
@@ -35,16 +25,17 @@ bool receive(TupleTableSlot *slot, DestReceiver *destination)
     const Row row = row_of(slot);
     in_context(receiver->scratch, [&] { receiver->sink(row); });
     MemoryContextReset(receiver->scratch);
-    return true;
+    return !receiver->stop;
 }
 
-void run(PlannedStmt *planned, QueryEnvironment *environment, RowSink sink)
+void run(PlannedStmt *planned, QueryEnvironment *environment, RowSink sink, const bool &stop)
 {
     const auto ignore = [](DestReceiver *) {};
     Receiver receiver = {
         {receive, [](DestReceiver *, int, TupleDesc) {}, ignore, ignore, DestTuplestore},
         sink,
-        make_context("dynamic_table row")};
+        make_context("dynamic_table row"),
+        stop};
     // The executor registers its snapshot, and then ours could no longer advance.
     PushCopiedSnapshot(GetActiveSnapshot());
     QueryDesc *query = CreateQueryDesc(planned, statement_text, GetActiveSnapshot(),
@@ -63,13 +54,8 @@ PreparedStatement prepare(Callback<Query *()> write)
     const TimestampTz start = GetCurrentTimestamp();
     PreparedStatement statement = {.context = make_context("dynamic_table statement")};
     in_scratch_context([&] {
-        with_settings(for_changes, [&] {
-            with_outward_joins([&] {
-                const PlannedStmt *planned = pg_plan_query(write(), statement_text, 0, nullptr);
-                statement.planned =
-                    in_context(statement.context, [&] { return copy_node(planned); });
-            });
-        });
+        const PlannedStmt *planned = plan_for_change(write(), statement_text);
+        statement.planned = in_context(statement.context, [&] { return copy_node(planned); });
     });
     statement.planning_time = GetCurrentTimestamp() - start;
     return statement;
@@ -80,11 +66,12 @@ PreparedStatement prepare(Callback<Query *()> write)
 void run_once(Query *query, bool may_be_parallel, RowSink sink)
 {
     run(pg_plan_query(query, statement_text, may_be_parallel ? CURSOR_OPT_PARALLEL_OK : 0, nullptr),
-        nullptr, sink);
+        nullptr, sink, false);
 }
 
 void run_for_change(Program &program, std::optional<StatementKey> key,
-                    QueryEnvironment *environment, Callback<Query *()> write, RowSink sink)
+                    QueryEnvironment *environment, Callback<Query *()> write, RowSink sink,
+                    const bool &stop)
 {
     Vector<PreparedStatement> &kept = program.statements;
     if (program.is_stale)
@@ -103,7 +90,7 @@ void run_for_change(Program &program, std::optional<StatementKey> key,
     }
 
     const TimestampTz start = GetCurrentTimestamp();
-    run(statement.planned, environment, sink);
+    run(statement.planned, environment, sink, stop);
     if (!key || statement.planned->transientPlan ||
         GetCurrentTimestamp() - start > worth_replanning * statement.planning_time)
         return MemoryContextDelete(statement.context);

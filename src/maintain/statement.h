@@ -12,9 +12,10 @@ using RowSink = Callback<void(Row)>;
 void run_once(Query *query, bool may_be_parallel, RowSink sink);
 
 // For a query that starts from a change, which is in the environment. Without a key it is planned
-// each time.
+// each time. It ends early if the sink sets stop.
 void run_for_change(Program &program, std::optional<StatementKey> key,
-                    QueryEnvironment *environment, Callback<Query *()> write, RowSink sink);
+                    QueryEnvironment *environment, Callback<Query *()> write, RowSink sink,
+                    const bool &stop);
 
 // Inputs whose sizes have the same magnitude share a plan.
 inline int magnitude(int64 rows)

@@ -37,9 +37,9 @@ Source source_of(const Stage *scan)
 
 } // namespace
 
-Update::Update(Program &program)
-    : program_(program), context_(CurrentMemoryContext), environment_(create_queryEnv()),
-      changes_(program.plan.stages.size(), {})
+Update::Update(Program &program, Callback<bool(int64 rows)> is_too_large)
+    : program_(program), is_too_large_(is_too_large), context_(CurrentMemoryContext),
+      environment_(create_queryEnv()), changes_(program.plan.stages.size(), {})
 {
 }
 
@@ -114,7 +114,7 @@ void Update::select(std::optional<StatementKey> key, Callback<Text(plan::Sql &)>
         plan::Sql sql(program_.relid);
         return sql.analyse(write(sql), environment_);
     };
-    run_for_change(program_, key, environment_, analyse, sink);
+    run_for_change(program_, key, environment_, analyse, sink, has_given_up_);
 }
 
 void Update::select_change(std::optional<StatementKey> key, Callback<Text(plan::Sql &)> write,
@@ -185,6 +185,15 @@ void Update::write(ChangeSorter &change, const Places &pairing, RowTable &table)
         report_damage();
 }
 
+void Update::watch_join(int64 rows)
+{
+    largest_join_ = std::max(largest_join_, rows);
+    if (rows < next_check_)
+        return;
+    next_check_ += next_check_ / 8;
+    has_given_up_ = is_too_large_(rows);
+}
+
 void Update::run_stage(const Stage *stage, const Vector<int64> &changes)
 {
     const Vector<Source> &sources = program_.plan.assessment.sources;
@@ -244,11 +253,11 @@ void Update::write_result()
     has_written_ = has_written_ || result_counts_.total() > 0;
 }
 
-bool Update::run(const Vector<int64> &changes)
+Update::Ending Update::run(const Vector<int64> &changes)
 {
     const Vector<Stage *> &stages = program_.plan.stages;
     for (const Stage *stage : stages) {
-        if (is_damaged_)
+        if (is_damaged_ || has_given_up_)
             break;
         if (!stage->is_fixed)
             in_scratch_context([&] { run_stage(stage, changes); });
@@ -256,18 +265,19 @@ bool Update::run(const Vector<int64> &changes)
         if (stage->is_fixed || !is_linear(stage))
             netted(stage);
     }
-    if (!is_damaged_ && !program_.result_is_kept && is_changed(program_.root()))
+    const bool is_cut_short = is_damaged_ || has_given_up_;
+    if (!is_cut_short && !program_.result_is_kept && is_changed(program_.root()))
         write_result();
 
     // While time alone passes and nothing comes of it, the old reading of the clock still holds.
-    if (has_written_ || changes.any([](int64 count) { return count > 0; }))
+    if (!is_cut_short && (has_written_ || changes.any([](int64 count) { return count > 0; })))
         for (const Stage *stage : stages)
             if (stage->kind == Kind::Clock && is_changed(stage))
                 save_clock(*this, stage);
     for (const StageChange &change : changes_)
         if (change.list)
             change.list->release();
-    return !is_damaged_;
+    return is_damaged_ ? Ending::Damaged : has_given_up_ ? Ending::TooLarge : Ending::Done;
 }
 
 } // namespace dt::maintain

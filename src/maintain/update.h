@@ -18,13 +18,21 @@ enum Purpose { OwnRule, Inline, Refill, RefillAll };
 
 class Update {
 public:
-    explicit Update(Program &program);
+    enum class Ending {
+        Done,
+        Damaged,  // a table turned out not to hold what it should
+        TooLarge, // a join made too many rows
+    };
 
-    // Takes the number of changes that wait in each source. Returns false, with part of the work
-    // done, if a table turns out not to hold what it should.
-    bool run(const Vector<int64> &changes);
+    // The callback is asked now and then about the rows that a join has made.
+    Update(Program &program, Callback<bool(int64 rows)> is_too_large);
+
+    // Takes the number of changes that wait in each source. Unless it ends as Done, part of the
+    // work is done, and the tables must be rebuilt.
+    Ending run(const Vector<int64> &changes);
 
     const WriteCounts &result_counts() const { return result_counts_; }
+    int64 largest_join() const { return largest_join_; }
     bool has_written() const { return has_written_; }
 
     // What the rules use.
@@ -59,6 +67,9 @@ public:
     void write(ChangeSorter &change, const Places &pairing, RowTable &table);
     void report_damage() { is_damaged_ = true; }
 
+    // Takes the rows that the running join has made so far, and may end it.
+    void watch_join(int64 rows);
+
 private:
     struct StageChange {
         ChangeList *list = nullptr; // none for a change that statements compute in line
@@ -72,12 +83,16 @@ private:
     void write_result();
 
     Program &program_;
+    Callback<bool(int64)> is_too_large_;
     MemoryContext context_;
     QueryEnvironment *environment_;
     Vector<StageChange> changes_;
     WriteCounts result_counts_;
     bool has_written_ = false;
     bool is_damaged_ = false;
+    bool has_given_up_ = false;
+    int64 largest_join_ = 0;
+    int64 next_check_ = 1000;
 };
 
 // The rules.

@@ -11,9 +11,14 @@ namespace {
 constexpr int64 many_changes = 5000;
 
 // In microseconds.
-constexpr double assumed_stage_cost = 0.6; // for each change
-constexpr double write_cost = 2;           // for each row of the result
-constexpr double comparison_cost = 0.7;    // likewise
+constexpr double assumed_stage_cost = 0.6;  // for each change
+constexpr double assumed_byte_cost = 0.005; // of the sources, in a recomputation
+constexpr double write_cost = 2;            // for each row of the result
+constexpr double comparison_cost = 0.7;     // likewise
+
+// A recomputation of much less than this took mostly fixed time, and says little about a larger
+// one.
+constexpr double telling_bytes = 8 << 20;
 
 // More changes than were measured fit less well in memory: each costs 1.4 times as much for ten
 // times as many.
@@ -38,14 +43,24 @@ double counted_rows_of(const Vector<Oid> &inputs)
     return rows;
 }
 
-// Of the sources since the last recomputation. Updates add bytes and no rows, while the count of
-// rows may be missing or behind.
-double growth(const Costs &costs, const Vector<Oid> &inputs)
+// The sources' size, less what updates have added since the last recomputation. The count of rows
+// may be missing or behind, so it can only lower it.
+double live_bytes(const Costs &costs, const Vector<Oid> &inputs)
 {
-    const double of_bytes = stored_bytes(inputs) / std::max<double>(costs.input_bytes, BLCKSZ);
+    const double bytes = stored_bytes(inputs);
     const double rows = counted_rows_of(inputs);
-    return rows > 0 && costs.input_rows > 0 ? std::min(of_bytes, rows / costs.input_rows)
-                                            : of_bytes;
+    return rows > 0 && costs.input_rows > 0
+               ? std::min(bytes, costs.input_bytes * rows / costs.input_rows)
+               : bytes;
+}
+
+double recomputation_time(const Costs &costs, double bytes)
+{
+    if (bytes < costs.input_bytes)
+        return costs.recomputation * bytes / costs.input_bytes;
+    const double byte_cost = (costs.recomputation + assumed_byte_cost * telling_bytes) /
+                             (costs.input_bytes + telling_bytes);
+    return costs.recomputation + byte_cost * (bytes - costs.input_bytes);
 }
 
 } // namespace
@@ -57,7 +72,7 @@ Text why_recompute(const Costs &costs, int64 changes, const Vector<Oid> &inputs)
     const auto count = static_cast<double>(changes);
     const double excess = costs.changes > 0 ? std::max(1.0, count / costs.changes) : 1;
     const double applying = costs.change * count * std::pow(excess, crowding_exponent);
-    const double recomputing = costs.recomputation * growth(costs, inputs);
+    const double recomputing = recomputation_time(costs, live_bytes(costs, inputs));
     if (applying <= recomputing)
         return nullptr;
     return psprintf("applying " INT64_FORMAT

@@ -6,6 +6,8 @@
 
 namespace dt {
 
+// Here the changes are those of the sources, or the rows that a join made of them if more.
+
 // Why it is cheaper to recompute than to apply this many changes, or null.
 Text why_recompute(const Costs &costs, int64 changes, const Vector<Oid> &inputs);
 

@@ -24,6 +24,7 @@ namespace dt {
 namespace {
 
 using maintain::Program;
+using maintain::Update;
 
 // Whether the error may be one that a row caused, rather than the server or the result's
 // constraints.
@@ -104,12 +105,25 @@ private:
         report_phase("applying changes");
         const TimestampTz start = GetCurrentTimestamp();
         finish_command();
-        maintain::Update update(program_);
-        bool is_whole = true;
-        if (Text reason = try_plan([&] { is_whole = update.run(backlog.changes); }))
+        Text excess = nullptr;
+        MemoryContext context = CurrentMemoryContext;
+        const auto is_too_large = [&](int64 rows) {
+            if (definition_.options.refresh_mode == RefreshMode::Auto)
+                excess = in_context(context, [&] {
+                    return why_recompute(record_.costs, rows, program_.plan.assessment.relations);
+                });
+            return excess != nullptr;
+        };
+        Update update(program_, is_too_large);
+        Update::Ending ending = Update::Ending::Done;
+        if (Text reason = try_plan([&] { ending = update.run(backlog.changes); }))
             return build({RefreshAction::Full, reason});
         count(update.result_counts());
-        if (!is_whole) {
+        if (ending == Update::Ending::TooLarge)
+            return build({.action = RefreshAction::Full,
+                          .reason = format("a join multiplied its changes, and {}", excess),
+                          .is_for_cost = true});
+        if (ending == Update::Ending::Damaged) {
             ereport(WARNING, errcode(ERRCODE_DATA_CORRUPTED),
                     errmsg("dynamic table \"%s\" lacks a row that it should have, and is rebuilt",
                            get_rel_name(definition_.relid)),
@@ -121,8 +135,9 @@ private:
         outcome_.action = RefreshAction::Incremental;
         outcome_.changes_read = changes;
         move_cursors();
-        const bool has_learnt = learn_from_change(
-            record_.costs, changes, GetCurrentTimestamp() - start, update.result_counts());
+        const bool has_learnt =
+            learn_from_change(record_.costs, std::max(changes, update.largest_join()),
+                              GetCurrentTimestamp() - start, update.result_counts());
         if (std::exchange(record_.was_for_cost, false) || has_learnt)
             save_build_record(record_);
     }
