@@ -123,6 +123,41 @@ def test_a_name_given_twice_leaves_the_old_columns(db):
     db.assert_refresh("d", "SELECT id, 2 FROM t", "INCREMENTAL")
 
 
+def test_the_text_stays_as_typed_and_the_rebuild_is_foretold(db):
+    db.execute("CREATE TABLE t (id int)")
+    db.create("d", "SELECT * FROM t")
+    db.execute("ALTER TABLE t ADD n int")
+    assert db.value("SELECT dynamic_table.get_ddl('d')").endswith("SELECT * FROM t")
+    assert "will be REINITIALIZE" in db.value("SELECT dynamic_table.explain('d')")
+
+
+def test_an_open_cursor_only_puts_the_column_off(db):
+    db.execute("CREATE TABLE t AS SELECT 1 AS id")
+    db.create("d", "TABLE t")
+    db.execute("ALTER TABLE t ADD n int DEFAULT 7")
+    db.execute("BEGIN; DECLARE c CURSOR FOR TABLE d; REFRESH DYNAMIC TABLE d; COMMIT")
+    assert db.rows("TABLE d") == [(1,)]
+    db.assert_refresh("d", "TABLE t", "REINITIALIZE")
+
+
+def test_a_stream_gets_the_column_with_the_table(db):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
+    db.create("d", "TABLE t")
+    db.execute("CREATE STREAM s ON DYNAMIC TABLE d; ALTER TABLE t ADD n int DEFAULT 7")
+    db.refresh("d")
+    assert db.rows("SELECT metadata$action, id, n FROM s ORDER BY 1") == [("DELETE", 1, None),
+                                                                          ("INSERT", 1, 7)]
+
+
+def test_an_owner_with_rights_on_columns_outlives_an_unused_one(db):
+    db.execute("CREATE TABLE t (id int, spare int)")
+    db.create("d", "SELECT id FROM (TABLE t) s")
+    db.execute("""GRANT USAGE ON SCHEMA public TO pg_monitor; ALTER TABLE d OWNER TO pg_monitor;
+                  GRANT SELECT (id, spare), TRIGGER ON t TO pg_monitor;
+                  ALTER TABLE t DROP spare; INSERT INTO t VALUES (1)""")
+    db.assert_refresh("d", "SELECT 1", ["INCREMENTAL", "REINITIALIZE"])
+
+
 WIDE = """CREATE TABLE t (id int, spare text, k int);
           INSERT INTO t SELECT i, i % 2, i % 3 FROM generate_series(1, 9) i"""
 

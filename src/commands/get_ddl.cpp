@@ -3,6 +3,8 @@
 #include "catalog/grants.h"
 #include "catalog/properties.h"
 #include "catalog/query.h"
+#include "catalog/stars.h"
+#include "commands/dependents.h"
 #include "external/remote_table.h"
 #include "pg/relation.h"
 
@@ -14,13 +16,13 @@ Text current_text(const Definition &definition)
 {
     if (!OidIsValid(find_query_rule(definition.relid)))
         return definition.text;
-    Text stored = deparse_query(load_query(definition.relid));
-    Text typed = nullptr;
-    ErrorData *error =
-        try_in_subtransaction([&] { typed = deparse_query(analyse_definition(definition)); });
-    if (error && ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
-        ReThrowError(error);
-    return !error && same_text(typed, stored) ? definition.text : stored;
+    const Query *stored = load_query(definition.relid);
+    const Query *typed = nullptr;
+    try_for_consumer([&] { typed = reanalyse_definition(definition, stored); });
+    // What "*" stands for may have changed since.
+    return typed && (has_star(definition) || same_text(deparse_query(typed), deparse_query(stored)))
+               ? definition.text
+               : deparse_query(stored);
 }
 
 Text assignment(Text name, Text value)

@@ -12,19 +12,22 @@
 namespace dt {
 namespace {
 
-// Calls act with the table's text as it reads now, if "*" makes that another query.
-void if_outgrown(Oid table, Callback<void(const Query *)> act)
+// Calls act with the table's text as it reads now, if "*" makes that another query. Returns any
+// error, after a warning.
+const ErrorData *if_outgrown(Oid table, Callback<void(const Query *)> act)
 {
     const Query *stored = stored_query(table);
     const std::optional<Definition> definition = find_definition(table);
     if (!stored || !definition || !has_star(*definition))
-        return;
-    if (const ErrorData *error = try_for_consumer([&] {
-            if (const Query *query = reanalyse_definition(*definition, stored);
-                stars_differ(query, stored))
-                act(query);
-        }))
+        return nullptr;
+    const ErrorData *error = try_for_consumer([&] {
+        if (const Query *query = reanalyse_definition(*definition, stored);
+            stars_differ(query, stored))
+            act(query);
+    });
+    if (error)
         warn_of_consumer(table, "keeps its old columns", error);
+    return error;
 }
 
 void set_outgrown(Oid table, bool is_outgrown)
@@ -53,12 +56,14 @@ void review_stars(const Vector<Oid> &tables)
 
 void widen_table(Oid table)
 {
-    set_outgrown(table, false);
-    if_outgrown(table, [&](const Query *query) {
+    const ErrorData *error = if_outgrown(table, [&](const Query *query) {
         check_no_cycle(table, query);
         install_query(table, query, OldRows::Keep);
         table_changed(table, true);
     });
+    // This session's open query is no obstacle to the next refresh.
+    if (!error || error->sqlerrcode != ERRCODE_OBJECT_IN_USE)
+        set_outgrown(table, false);
 }
 
 } // namespace dt

@@ -7,6 +7,7 @@
 #include "commands/reshape_stars.h"
 #include "commands/source_ddl_text.h"
 #include "pg/compat_sources.h"
+#include "pg/relation.h"
 
 namespace dt {
 namespace {
@@ -40,6 +41,12 @@ Impact find_impact(Oid relid, const Steps &steps)
     Impact impact;
     impact.released = column_readers(
         relid, columns_of(steps, [](AlterTableType type) { return type == AT_AlterColumnType; }));
+    // A query is checked for the right to read each column that "*" stood for, used or not.
+    if (has(AT_DropColumn))
+        for (Oid member : family_of(relid))
+            for (Oid reader : star_readers(member))
+                if (pg_class_aclcheck(member, relation_owner(reader), ACL_SELECT) != ACLCHECK_OK)
+                    impact.released.add(reader);
     // PostgreSQL won't know what a released query reads.
     for (AlterTableCmd *step : steps)
         if (step->subtype == AT_DropColumn && step->behavior == DROP_RESTRICT)

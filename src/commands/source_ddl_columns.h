@@ -7,6 +7,6 @@ namespace dt {
 
 // Runs an ALTER TABLE or ALTER TYPE, through change, and has dynamic tables follow what it does to
 // columns. Where one can't, the user gets a warning and the statement goes through.
-void follow_columns(const AlterTableStmt *statement, Callback<void()> change);
+void follow_columns(const AlterTableStmt *typed, Callback<void()> change);
 
 } // namespace dt

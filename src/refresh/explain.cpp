@@ -51,8 +51,9 @@ void explain_stages(StringBuilder &out, const maintain::Program &program)
 
 Text next_refresh(const Definition &definition, maintain::Program &program)
 {
-    const Choice choice =
-        choose_action(definition, program, load_build_record(definition.relid), nullptr);
+    const Choice choice = choose_action(
+        definition, program, load_build_record(definition.relid),
+        definition.is_outgrown ? "\"*\" has come to stand for other columns" : nullptr);
     Text because = choice.reason ? format(", because {}", choice.reason) : "";
     switch (choice.action) {
     case RefreshAction::NoData:
