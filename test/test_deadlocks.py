@@ -61,6 +61,21 @@ def test_migrations_of_two_sources_do_not_meet_in_their_reader(quick_db, stateme
         waiting.result()
 
 
+def test_a_reader_is_not_caught_between_two_tables_that_widen(quick_db):
+    db = quick_db
+    db.execute(SOURCES)
+    db.create("a", "TABLE one", "TARGET_LAG = DOWNSTREAM")
+    db.create("b", "TABLE a")
+    db.execute("ALTER TABLE one ADD n int DEFAULT 7")
+    with ThreadPoolExecutor(1) as pool, db.connect() as other, db.connect() as reader:
+        reader.execute("BEGIN; TABLE b")
+        waiting = start_waiting(pool, db, other, "REFRESH DYNAMIC TABLE b")
+        assert reader.rows("TABLE a") == [(1, 2)]
+        reader.execute("COMMIT")
+        waiting.result()
+    db.assert_matches("b", "TABLE one")
+
+
 def test_a_scheduled_refresh_gives_way_in_the_middle_of_its_work(db):
     db.execute(f"""{SOURCES};
                    CREATE FUNCTION peek() RETURNS bigint LANGUAGE plpgsql IMMUTABLE

@@ -138,18 +138,21 @@ void Run::prepare()
     current_ = nullptr;
 }
 
-// Widening a table may outgrow its consumers, and changes what they must track.
-void Run::widen_tables()
+// Widening a table may outgrow its consumers, and changes what they must track. Returns the locks
+// to take once the tables are filled.
+Vector<Claim> Run::widen_tables()
 {
+    Vector<Claim> claims;
     for (Step &step : steps_) {
         step.node = find_node(step.relid());
         if (step.node->definition.is_outgrown && widen_table_hook) {
             turn_to(step, "waiting for locks");
-            widen_table_hook(step.relid());
+            claims.append(letting_readers_back([&] { widen_table_hook(step.relid()); }));
             step.node = find_node(step.relid());
         }
         lock_sources(step);
     }
+    return claims;
 }
 
 // Pushes the snapshot, and returns the instant that it stands for.
@@ -247,7 +250,7 @@ void Run::refresh(const Vector<Oid> &always_recorded)
     const std::span<const Setting> wait = {reshaping_lock_wait, is_scheduled() ? 1U : 0U};
     Vector<Claim> reshaped;
     if (steps_.any([](const Step &step) { return step.inputs.is_outgrown; }))
-        reshaped = letting_readers_back([&] { with_settings(wait, [&] { widen_tables(); }); });
+        with_settings(wait, [&] { reshaped = widen_tables(); });
 
     const TimestampTz instant = take_snapshot();
     for (Step &step : steps_) {

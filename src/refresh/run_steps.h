@@ -45,7 +45,7 @@ private:
     void turn_to(Step &step, Text phase);
     void lock_tables();
     void lock_sources(Step &step);
-    void widen_tables();
+    Vector<Claim> widen_tables();
     TimestampTz take_snapshot();
     void refresh_step(Step &step);
     void record_step(Step &step, bool always);
