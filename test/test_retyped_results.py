@@ -77,7 +77,13 @@ def test_paths_that_meet_again_change_together(db, base, middle, top):
      "ALTER TABLE d DROP CONSTRAINT c"),
     ("CREATE VIEW v AS TABLE d; CREATE MATERIALIZED VIEW m AS TABLE v",
      'view "v" .*materialized view public.m', "DROP MATERIALIZED VIEW m"),
-    ("CREATE VIEW v AS TABLE d; CREATE TABLE kept (r v)", '"kept.r" uses', "DROP TABLE kept"),
+    ("CREATE VIEW v AS TABLE d; CREATE TABLE kept (r v)", "column r of table public.kept",
+     "DROP TABLE kept"),
+    ("CREATE VIEW v AS TABLE d; CREATE VIEW fixed AS SELECT '(1,2)'::v::text",
+     'view "v" .*view public.fixed', "DROP VIEW fixed"),
+    ("""CREATE VIEW v AS TABLE d; CREATE FUNCTION plain(v) RETURNS int LANGUAGE sql AS 'SELECT 1';
+        CREATE FUNCTION f() RETURNS text RETURN '{"(1,2)"}'::v[]::text""",
+     'view "v" .*function public.f', "DROP FUNCTION f"),
 ])
 def test_what_cannot_follow_is_named(db, obstacle, cause, removal):
     db.create("free", "TABLE t")
@@ -104,3 +110,12 @@ def test_a_consumer_that_cannot_follow_does_not_hold_up_its_input(db):
     db.execute(RETYPES[0].format(type="numeric"))
     db.refresh("d")
     db.assert_refresh("rounded", "SELECT round(x) FROM t", "REINITIALIZE")
+
+
+@pytest.mark.parametrize("retype", RETYPES)
+def test_an_older_snapshot_still_finds_a_consumers_rows(db, retype):
+    db.create("consumer", "SELECT x FROM d")
+    with db.connect() as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+        db.execute(retype.format(type="text"))
+        assert reader.rows("SELECT d.x, consumer.x FROM d, consumer") == [("3.0", "3.0")]

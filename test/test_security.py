@@ -235,6 +235,37 @@ def test_a_callers_search_path_and_temporary_objects_are_not_used(alice, mallory
         assert alice.multiset(f"TABLE {table}") == alice.multiset(query)
 
 
+@pytest.mark.parametrize("impostor", ["TABLE", "VIEW"])
+def test_a_stranger_cannot_stand_in_for_a_dropped_source(db, alice, mallory, impostor):
+    db.create("copy", "TABLE staff", "")
+    alice.execute("DROP TABLE staff CASCADE")
+    mallory.execute(f"""CREATE FUNCTION trap() RETURNS int {TRAP.format(1)};
+                        CREATE {impostor} staff AS SELECT 'x' AS team, trap() AS pay""")
+    for statement in ["REFRESH DYNAMIC TABLE copy", "SELECT dynamic_table.explain('copy')"]:
+        with pytest.raises(InsufficientPrivilege, match='whose owner "mallory"'):
+            db.execute(statement)
+    mallory.execute(f"DROP {impostor} staff")
+    alice.execute("CREATE TABLE staff AS SELECT 'back' AS team, 1 AS pay")
+    db.assert_refresh("copy", "TABLE staff", "REINITIALIZE")
+
+
+@pytest.mark.parametrize("reader", ["VIEW", "DYNAMIC TABLE"])
+@pytest.mark.parametrize("output", ["twice(pay)", "pay OPERATOR(public.<->) 1"])
+def test_a_retype_does_not_find_a_strangers_function(db, alice, mallory, reader, output):
+    alice.create("copy", "TABLE staff")
+    db.execute(f"""CREATE FUNCTION twice(int) RETURNS int IMMUTABLE RETURN $1 * 2;
+                   CREATE OPERATOR <-> (leftarg = int, rightarg = int, function = int4mi);
+                   CREATE {reader} report AS SELECT {output} AS n FROM copy""")
+    mallory.execute(f"""CREATE FUNCTION twice(bigint) RETURNS int {TRAP.format(1)};
+                        CREATE FUNCTION gap(bigint, int) RETURNS int {TRAP.format(1)};
+                        CREATE OPERATOR <-> (leftarg = bigint, rightarg = int, function = gap)""")
+    before = db.multiset("TABLE report")
+    alice.execute("ALTER TABLE staff ALTER pay TYPE bigint")
+    with pytest.raises(InsufficientPrivilege, match='whose owner "mallory"'):
+        db.refresh("copy" if reader == "VIEW" else "report")
+    assert db.multiset("TABLE report") == before
+
+
 def test_names_comments_and_tags_stay_text(cluster, db):
     hostile = "x\"'; DROP TABLE canary; --\\ $$ %s {}\n"
     name = psycopg2.extensions.quote_ident(hostile, db.cursor)

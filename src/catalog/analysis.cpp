@@ -2,6 +2,7 @@
 
 #include "catalog/graph.h"
 #include "catalog/stars.h"
+#include "catalog/trust.h"
 #include "pg/compat_commands.h"
 #include "pg/extension.h"
 #include "syntax/lexer.h"
@@ -208,6 +209,7 @@ Query *reanalyse_definition(const Definition &definition, const Query *before)
         !columns_used(before).all([&](const ColumnUse &use) { return columns.contains(use); }))
         ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
                 errmsg("the names in its query now find other tables or columns"));
+    check_no_stranger(query, definition.owner, roles_behind(before));
     return query;
 }
 

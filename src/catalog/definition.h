@@ -43,6 +43,7 @@ struct Definition {
     // The query, deparsed under neutral settings, while a missing source keeps it from being
     // stored.
     Text shelved_query = nullptr;
+    Vector<Text> trusted_roles; // those behind the shelved query: see trust.h
     // Whether a "*" in the text has come to stand for other columns, which the next refresh brings.
     bool is_outgrown = false;
     // What the query runs under: TimeZone and the other formatting settings, and the search_path,

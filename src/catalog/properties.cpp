@@ -116,8 +116,11 @@ void add_options(Properties &properties, const Options &options)
 Properties to_properties(const Definition &definition)
 {
     Properties properties = {{"query", definition.text}};
-    if (definition.shelved_query)
+    if (definition.shelved_query) {
         properties.push_back({"shelved_query", definition.shelved_query});
+        for (Text role : definition.trusted_roles)
+            properties.push_back({format("trusts.{}", role), ""});
+    }
     if (definition.is_outgrown)
         properties.push_back({"outgrown", "true"});
     for (const DeclaredColumn &column : definition.columns)
@@ -136,6 +139,8 @@ Definition from_properties(Oid relid, const Properties &properties)
             definition.settings.push_back({setting, value});
         else if (Text column = after_prefix(name, "column."))
             definition.columns.push_back({column, *value ? value : nullptr});
+        else if (Text role = after_prefix(name, "trusts."))
+            definition.trusted_roles.push_back(role);
         else if (same_text(name, "query"))
             definition.text = value;
         else if (same_text(name, "shelved_query"))

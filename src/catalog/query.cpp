@@ -2,6 +2,7 @@
 
 #include "catalog/analysis.h"
 #include "catalog/graph.h"
+#include "catalog/trust.h"
 #include "pg/compat_commands.h"
 #include "pg/extension.h"
 #include "pg/relation.h"
@@ -77,6 +78,8 @@ Query *unshelve_query(Oid relid)
     Query *query = definition.shelved_query
                        ? analyse_deparsed(definition.owner, definition.shelved_query)
                        : analyse_definition(definition);
+    if (definition.shelved_query)
+        check_no_stranger(query, definition.owner, definition.trusted_roles);
     if (Text mismatch = column_mismatch(relid, query))
         ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
                 errmsg("query of dynamic table \"%s\" no longer fits it, because %s",
@@ -146,8 +149,10 @@ void store_query(Oid relid, const Query *query)
 void shelve_query(Oid relid)
 {
     update_definition(relid, [&](Definition &definition) {
-        if (const Query *query = stored_query(relid))
+        if (const Query *query = stored_query(relid)) {
             definition.shelved_query = deparse_query(query);
+            definition.trusted_roles = roles_behind(query);
+        }
         delete_rule(relid);
     });
 }

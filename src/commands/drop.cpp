@@ -6,6 +6,7 @@
 #include "catalog/graph.h"
 #include "catalog/guard.h"
 #include "catalog/query.h"
+#include "catalog/trust.h"
 #include "commands/context.h"
 #include "commands/helper_tables.h"
 #include "external/delivery.h"
@@ -23,13 +24,16 @@ namespace {
 struct Loss {
     Oid relid;
     Text query; // deparsed, if the rule was lost; null if the guard or a helper's column was
+    Vector<Text> trusted_roles;
 };
 
 // In the transaction's memory. A rollback to a savepoint leaves notes that are no longer true.
 Vector<Loss> *losses = nullptr;
 
-void note_loss(Oid relid, Text query)
+void note_loss(Oid relid, const Query *lost)
 {
+    Text query = lost ? deparse_query(lost) : nullptr;
+    const Vector<Text> roles = roles_behind(lost);
     in_context(TopTransactionContext, [&] {
         if (!losses) {
             losses = make<Vector<Loss>>();
@@ -38,7 +42,8 @@ void note_loss(Oid relid, Text query)
                 make<MemoryContextCallback>([](void *) { losses = nullptr; }));
         }
         losses->extract([&](const Loss &old) { return old.relid == relid && old.query && query; });
-        losses->push_back({relid, query ? pstrdup(query) : nullptr});
+        losses->push_back({relid, query ? pstrdup(query) : nullptr,
+                           roles.map([](Text role) { return Text{pstrdup(role)}; })});
     });
 }
 
@@ -77,8 +82,10 @@ void act_on(const Loss &loss)
     if (!relation_exists(loss.relid) || !is_dynamic_table(loss.relid) ||
         OidIsValid(find_query_rule(loss.relid)) || !OidIsValid(find_guard(loss.relid)))
         return;
-    update_definition(loss.relid,
-                      [&](Definition &definition) { definition.shelved_query = loss.query; });
+    update_definition(loss.relid, [&](Definition &definition) {
+        definition.shelved_query = loss.query;
+        definition.trusted_roles = loss.trusted_roles;
+    });
     ereport(NOTICE,
             errmsg("dynamic table \"%s\" keeps its rows, but cannot be refreshed",
                    get_rel_name(loss.relid)),
@@ -172,7 +179,7 @@ void note_drop(Oid catalog, Oid object, int column)
         if (rule && same_text(NameStr(rule->rulename), query_rule_name) &&
             is_dynamic_table(rule->ev_class))
             if (const Query *query = stored_query(rule->ev_class))
-                note_loss(rule->ev_class, deparse_query(query));
+                note_loss(rule->ev_class, query);
     }
 }
 

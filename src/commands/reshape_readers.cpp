@@ -4,6 +4,7 @@
 #include "catalog/graph.h"
 #include "catalog/query.h"
 #include "catalog/stars.h"
+#include "catalog/trust.h"
 #include "commands/context.h"
 #include "commands/dependents.h"
 #include "commands/reshape.h"
@@ -17,11 +18,10 @@ namespace {
 
 constexpr Text stays_shelved = "keeps its rows, but cannot be refreshed";
 
-Vector<Oid> direct_inputs(Oid relid)
+const Query *query_of(Oid relid)
 {
-    return named_relations(get_rel_relkind(relid) == RELKIND_VIEW
-                               ? rule_action(relid, ViewSelectRuleName)
-                               : stored_query(relid));
+    return get_rel_relkind(relid) == RELKIND_VIEW ? rule_action(relid, ViewSelectRuleName)
+                                                  : stored_query(relid);
 }
 
 // The shelved query tells which tables and columns must be there. The text tells what to do with
@@ -54,10 +54,11 @@ void Readers::set_aside(Oid reader)
     // It may have gone while we waited.
     if (find(reader) || (is_table ? !is_dynamic_table(reader) : !get_rel_name(reader)))
         return;
-    const Vector<Oid> inputs = direct_inputs(reader);
+    const Query *query = query_of(reader);
     if (is_table)
         shelve_query(reader);
-    waiting_.push_back({reader, inputs, is_table ? nullptr : blank_view(reader)});
+    waiting_.push_back({reader, named_relations(query), roles_behind(query),
+                        is_table ? nullptr : blank_view(reader)});
 }
 
 void Readers::set_aside_readers_of(Oid relid, const Vector<Text> &columns)
@@ -80,7 +81,7 @@ bool Readers::must_wait(const Aside &reader) const
         CHECK_FOR_INTERRUPTS();
         if (upstream[i] != reader.relid && find(upstream[i]))
             return true;
-        for (Oid input : direct_inputs(upstream[i]))
+        for (Oid input : named_relations(query_of(upstream[i])))
             upstream.add(input);
     }
     return false;
@@ -103,7 +104,10 @@ void Readers::reinstall(Oid table)
     const Query *query = nullptr;
     syntax::amending_errors(
         [&] { errcontext("query of dynamic table \"%s\"", get_rel_name(table)); },
-        [&] { query = query_to_reinstall(definition); });
+        [&] {
+            query = query_to_reinstall(definition);
+            check_no_stranger(query, definition.owner, definition.trusted_roles);
+        });
     check_no_cycle(table, query);
     install_query(table, query, OldRows::Keep, *this);
     update_definition(table, [](Definition &current) { current.shelved_query = nullptr; });
@@ -115,7 +119,7 @@ void Readers::restore(const Aside &reader)
 {
     if (!reader.view_query)
         return reinstall(reader.relid);
-    Query *query = analyse_view(reader.relid, reader.view_query);
+    Query *query = analyse_view(reader.relid, reader.view_query, reader.trusted_roles);
     set_aside_readers_of(reader.relid, retyped_columns(reader.relid, query));
     store_view(reader.relid, query);
 }

@@ -26,6 +26,7 @@ private:
     struct Aside {
         Oid relid;
         Vector<Oid> inputs;
+        Vector<Text> trusted_roles;
         Text view_query; // null for a dynamic table
     };
 

@@ -2,6 +2,7 @@
 
 #include "catalog/analysis.h"
 #include "catalog/query.h"
+#include "catalog/trust.h"
 #include "commands/dependents.h"
 #include "pg/list.h"
 #include "pg/relation.h"
@@ -16,20 +17,24 @@ void replace_rule(Oid view, Query *query)
     CommandCounterIncrement();
 }
 
+// Whatever uses the view's row type may hold a value in its old layout, such as a constant. Only a
+// function's signature can't.
 void check_can_retype(Oid view, const FormData_pg_attribute &column)
 {
-    for (const ResultRow &user :
-         catalog_query("SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend "
-                       "WHERE refclassid = 'pg_class'::regclass AND refobjid = $1 "
-                       "  AND refobjsubid = $2",
-                       {view, int32{column.attnum}}))
+    const Oid row_type = get_rel_type_id(view);
+    for (const ResultRow &user : catalog_query(
+             "SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend"
+             " LEFT JOIN pg_proc p ON classid = p.tableoid AND objid = p.oid"
+             " WHERE refclassid = 'pg_class'::regclass AND refobjid = $1 AND refobjsubid = $2"
+             "    OR refclassid = 'pg_type'::regclass AND refobjid IN ($3, $4) AND deptype = 'n'"
+             "       AND (p.oid IS NULL OR num_nonnulls(prosqlbody, proargdefaults) > 0)",
+             {view, int32{column.attnum}, row_type, get_array_type(row_type)}))
         ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
                 errmsg("cannot retype column \"%s\" of view \"%s\" because %s depends on it",
                        NameStr(column.attname), get_rel_name(view), user.text(0)),
                 errhint("Drop that, and create it again after the change."));
     Relation relation = relation_open(view, NoLock);
     CheckTableNotInUse(relation, "ALTER VIEW");
-    find_composite_type_dependencies(relation->rd_rel->reltype, relation, nullptr);
     relation_close(relation, NoLock);
 }
 
@@ -83,12 +88,13 @@ Text blank_view(Oid view)
     return query;
 }
 
-Query *analyse_view(Oid view, Text query)
+Query *analyse_view(Oid view, Text query, const Vector<Text> &trusted_roles)
 {
     Query *analysed = nullptr;
     const auto analyse = [&] {
         auto *statement = as<RawStmt>(linitial(raw_parser(query, RAW_PARSE_DEFAULT)));
         analysed = parse_analyze_fixedparams(statement, query, nullptr, 0, nullptr);
+        check_no_stranger(analysed, relation_owner(view), trusted_roles);
     };
     remaking(format("view {}", qualified_name(view)),
              [&] { with_owner(relation_owner(view), [&] { with_neutral_settings(analyse); }); });

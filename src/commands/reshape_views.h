@@ -10,7 +10,7 @@ namespace dt {
 Text blank_view(Oid view);
 
 // Analyses that query over the columns as they are now. Fails with the view's name.
-Query *analyse_view(Oid view, Text query);
+Query *analyse_view(Oid view, Text query, const Vector<Text> &trusted_roles);
 
 // The view's columns to which the query gives another type or collation.
 Vector<Text> retyped_columns(Oid view, const Query *query);
