@@ -115,6 +115,19 @@ def test_readers_do_not_wait_for_a_function_that_widens(db):
     assert db.rows("TABLE d") == [(1, 1, 7)]
 
 
+@pytest.mark.parametrize("options", ["", "PARTITION BY LIST (id)", "FROZEN WHERE (id < 2)"])
+def test_an_older_snapshot_keeps_the_old_rows_when_a_column_moves(db, options):
+    db.execute("CREATE TABLE t AS SELECT i % 3 AS id FROM generate_series(1, 3000) i")
+    db.create("d", "SELECT *, 1 AS one FROM t", options)
+    db.execute("ALTER TABLE t ADD n int DEFAULT 7; INSERT INTO t VALUES (2)")
+    with db.connect() as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+        db.execute("BEGIN; REFRESH DYNAMIC TABLE d; ROLLBACK")
+        assert db.refresh("d") == "REINITIALIZE"
+        assert reader.rows("SELECT sum(one), count(n) FROM d") == [(3000, 0)]
+    assert db.value("SELECT sum(one) FROM d") == 3001
+
+
 def test_a_name_given_twice_leaves_the_old_columns(db):
     db.execute("CREATE TABLE t AS SELECT 1 AS id")
     db.create("d", "SELECT *, 2 AS n FROM t")
@@ -156,6 +169,15 @@ def test_an_owner_with_rights_on_columns_outlives_an_unused_one(db):
                   GRANT SELECT (id, spare), TRIGGER ON t TO pg_monitor;
                   ALTER TABLE t DROP spare; INSERT INTO t VALUES (1)""")
     db.assert_refresh("d", "SELECT 1", ["INCREMENTAL", "REINITIALIZE"])
+
+
+@pytest.mark.parametrize("change", ["DROP spare", "ALTER spare TYPE text"])
+def test_the_type_of_an_unused_column_can_go_after_it(db, change):
+    query = "WITH s AS (TABLE t) SELECT id FROM s"
+    db.execute("CREATE TYPE mood AS ENUM ('glad'); CREATE TABLE t (id int, spare mood)")
+    db.create("d", query)
+    db.execute(f"ALTER TABLE t {change}; DROP TYPE mood; INSERT INTO t VALUES (1)")
+    db.assert_refresh("d", query, "INCREMENTAL")
 
 
 WIDE = """CREATE TABLE t (id int, spare text, k int);

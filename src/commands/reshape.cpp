@@ -13,6 +13,7 @@
 #include "commands/frozen_rows.h"
 #include "commands/protect.h"
 #include "commands/reshape_stars.h"
+#include "commands/reshape_storage.h"
 #include "frozen/region.h"
 #include "pg/relation.h"
 #include "pg/spi.h"
@@ -160,8 +161,10 @@ void change_columns(const Reshaping &plan, bool keep_values)
             removals.push_back(aside);
         }
     }
-    alter_table(plan.relid, additions);
-    alter_table(plan.relid, conversions);
+    keeping_rows_visible(plan.relid, [&] {
+        alter_table(plan.relid, additions);
+        alter_table(plan.relid, conversions);
+    });
     // The type may be back before a consumer looks, but the values will have been cast.
     for (const TargetEntry *output : plan.retyped)
         for (Oid leaf : leaf_relations(plan.relid, NoLock))

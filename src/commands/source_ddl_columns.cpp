@@ -26,6 +26,19 @@ Vector<Text> columns_of(const Steps &steps, bool (*wanted)(AlterTableType))
         .map([](AlterTableCmd *step) { return Text{step->name}; });
 }
 
+// Whether a step takes away a column's type or collation, which the user may go on to drop.
+bool frees_users_type(Oid relid, const Steps &steps)
+{
+    return steps.any([&](AlterTableCmd *step) {
+        if (step->subtype != AT_DropColumn && step->subtype != AT_AlterColumnType)
+            return false;
+        HeapTuple tuple = SearchSysCacheCopyAttName(relid, step->name);
+        const auto *column =
+            tuple ? reinterpret_cast<Form_pg_attribute>(GETSTRUCT(tuple)) : nullptr;
+        return column && std::max(column->atttypid, column->attcollation) >= FirstNormalObjectId;
+    });
+}
+
 // What one ALTER TABLE means for dynamic tables.
 struct Impact {
     Vector<Oid> released;  // read a column that is retyped
@@ -47,6 +60,15 @@ Impact find_impact(Oid relid, const Steps &steps)
             for (Oid reader : star_readers(member))
                 if (pg_class_aclcheck(member, relation_owner(reader), ACL_SELECT) != ACLCHECK_OK)
                     impact.released.add(reader);
+    // The null that stands for an unused column has its type.
+    if (frees_users_type(relid, steps)) {
+        const Vector<Oid> losers = column_readers(
+            relid, columns_of(steps, [](AlterTableType type) { return type == AT_DropColumn; }));
+        for (Oid member : family_of(relid))
+            for (Oid reader : star_readers(member))
+                if (!losers.contains(reader))
+                    impact.released.add(reader);
+    }
     // PostgreSQL won't know what a released query reads.
     for (AlterTableCmd *step : steps)
         if (step->subtype == AT_DropColumn && step->behavior == DROP_RESTRICT)
