@@ -1,6 +1,9 @@
 """Views, consumers and indexes over a result column whose type changes."""
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg2
 import pytest
+from support.scheduling import GATE, wait_for_blocked
 
 RETYPES = ["ALTER TABLE t ALTER x TYPE {type} USING x::{type}",
            "ALTER DYNAMIC TABLE d AS SELECT id, x::{type} FROM t",
@@ -119,3 +122,22 @@ def test_an_older_snapshot_still_finds_a_consumers_rows(db, retype):
         reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
         db.execute(retype.format(type="text"))
         assert reader.rows("SELECT d.x, consumer.x FROM d, consumer") == [("3.0", "3.0")]
+
+
+@pytest.mark.parametrize("options", ["PARTITION BY LIST (id)", "FROZEN WHERE (id < 2)"])
+def test_readers_keep_the_old_rows_of_a_table_that_is_rebuilt_in_place(db, options):
+    query = "SELECT id, x::text, gate(id) FROM t"
+    db.execute(f"{GATE}; INSERT INTO t VALUES (2, 4)")
+    db.create("kept", "TABLE t", options)
+    with db.connect() as reader, db.connect() as other, ThreadPoolExecutor(1) as pool:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+        db.execute("INSERT INTO t VALUES (3, 5); SELECT pg_advisory_lock(1)")
+        change = pool.submit(other.execute, f"ALTER DYNAMIC TABLE kept AS {query}")
+        try:
+            wait_for_blocked(db, "kept")
+            assert db.rows("SET lock_timeout = '5s'; TABLE kept ORDER BY 1") == [(1, 3), (2, 4)]
+        finally:
+            db.execute("RESET lock_timeout; SELECT pg_advisory_unlock(1)")
+        change.result()
+        assert reader.rows("SELECT id, x FROM kept ORDER BY 1") == [(1, "3.0"), (2, "4")]
+    assert db.rows("TABLE kept ORDER BY 1")[1:] == [(2, "4", 2), (3, "5", 3)]

@@ -150,19 +150,24 @@ void redefine(const Definition &old, const Proposal &proposal, bool fill,
               Callback<void()> on_reshaped)
 {
     const bool can_stage = fill && is_plain(old.options) && is_plain(proposal.definition.options);
+    // Rows that are kept through the rebuild are there for older snapshots.
+    const OldRows old_rows = can_stage ? OldRows::Replace : fill ? OldRows::Keep : OldRows::Discard;
     const auto install = [&] {
-        install_query(old.relid, proposal.query, can_stage ? OldRows::Replace : OldRows::Discard);
+        install_query(old.relid, proposal.query, old_rows);
         on_reshaped();
         save_declaration(proposal);
     };
     RunRequest request = {.tables = {old.relid},
                           .trigger = RefreshTrigger::Creation,
                           .rebuild_reason = "the table was redefined"};
+    Vector<Claim> reshaped;
     if (can_stage && changes_columns(old.relid, proposal.query)) {
         // New columns keep readers out, so they wait until the new rows are ready.
         store_query(old.relid, proposal.query);
         save_definition(proposal.definition);
         request.reshape.emplace(install);
+    } else if (fill) {
+        reshaped = letting_readers_back(install);
     } else {
         install();
     }
@@ -172,6 +177,7 @@ void redefine(const Definition &old, const Proposal &proposal, bool fill,
     announce_change(old, proposal.definition, true);
     if (fill)
         run_refresh(request);
+    lock_together(reshaped);
 }
 
 } // namespace dt
