@@ -141,3 +141,11 @@ def test_readers_keep_the_old_rows_of_a_table_that_is_rebuilt_in_place(db, optio
         change.result()
         assert reader.rows("SELECT id, x FROM kept ORDER BY 1") == [(1, "3.0"), (2, "4")]
     assert db.rows("TABLE kept ORDER BY 1")[1:] == [(2, "4", 2), (3, "5", 3)]
+
+
+def test_old_rows_that_cannot_be_cast_are_just_rebuilt(db):
+    db.create("kept", "SELECT id, 'word' AS x FROM t", "PARTITION BY LIST (id)")
+    del db.connection.notices[:]
+    db.execute("ALTER DYNAMIC TABLE kept AS TABLE t")
+    assert not db.connection.notices
+    db.assert_matches("kept", "TABLE t")

@@ -151,7 +151,9 @@ void redefine(const Definition &old, const Proposal &proposal, bool fill,
 {
     const bool can_stage = fill && is_plain(old.options) && is_plain(proposal.definition.options);
     // Rows that are kept through the rebuild are there for older snapshots.
-    const OldRows old_rows = can_stage ? OldRows::Replace : fill ? OldRows::Keep : OldRows::Discard;
+    const OldRows old_rows = can_stage ? OldRows::Replace
+                             : fill    ? OldRows::Convert
+                                       : OldRows::Discard;
     const auto install = [&] {
         install_query(old.relid, proposal.query, old_rows);
         on_reshaped();

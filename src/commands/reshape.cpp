@@ -192,7 +192,7 @@ void change_table(const Reshaping &plan, bool keep_values)
 }
 
 // Values that can't be converted cost the table its rows, until its next refresh.
-void change_table_keeping_rows(const Reshaping &plan)
+void change_table_keeping_rows(const Reshaping &plan, OldRows old_rows)
 {
     ErrorData *error = try_in_subtransaction([&] { change_table(plan, true); });
     if (!error)
@@ -203,10 +203,11 @@ void change_table_keeping_rows(const Reshaping &plan)
         ReThrowError(error);
     discard_rows(plan.relid);
     change_table(plan, frozen::has_frozen_region(plan.relid));
-    ereport(NOTICE,
-            errmsg("dynamic table \"%s\" cannot be read until its next refresh",
-                   get_rel_name(plan.relid)),
-            errdetail("Its rows do not fit its new columns."));
+    if (old_rows == OldRows::Keep)
+        ereport(NOTICE,
+                errmsg("dynamic table \"%s\" cannot be read until its next refresh",
+                       get_rel_name(plan.relid)),
+                errdetail("Its rows do not fit its new columns."));
 }
 
 void truncate(Oid relid)
@@ -226,9 +227,9 @@ void change_table_keeping_frozen_rows(const Reshaping &plan, OldRows old_rows)
             check_frozen_values_fit(plan.relid, output->resname, type_of(output));
     const Definition definition = load_definition(plan.relid);
     with_settings(definition.settings, [&] {
-        if (old_rows == OldRows::Keep) {
+        if (old_rows == OldRows::Keep || old_rows == OldRows::Convert) {
             discard_refresh_state(plan.relid);
-            return change_table_keeping_rows(plan);
+            return change_table_keeping_rows(plan, old_rows);
         }
         discard_rows(plan.relid);
         change_table(plan, true);
@@ -243,9 +244,9 @@ void reshape(const Reshaping &plan, OldRows old_rows, Readers &readers)
     drop_refresh_indexes(plan.relid);
     if (frozen::has_frozen_region(plan.relid)) {
         change_table_keeping_frozen_rows(plan, old_rows);
-    } else if (old_rows == OldRows::Keep) {
+    } else if (old_rows == OldRows::Keep || old_rows == OldRows::Convert) {
         discard_refresh_state(plan.relid);
-        change_table_keeping_rows(plan);
+        change_table_keeping_rows(plan, old_rows);
     } else {
         if (old_rows == OldRows::Replace)
             truncate(plan.relid);

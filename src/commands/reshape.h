@@ -7,6 +7,7 @@ namespace dt {
 
 enum class OldRows {
     Keep,    // cast where a type changes; new columns are null until the next refresh
+    Convert, // the same, for the refresh that follows at once
     Discard, // the table is left unfilled
     Replace, // the table is left empty, for the refresh that is under way
 };

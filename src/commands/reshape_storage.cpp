@@ -18,7 +18,8 @@ void freeze_page(Relation table, Buffer buffer)
 {
     GenericXLogState *record = GenericXLogStart(table);
     Page page = GenericXLogRegisterBuffer(record, buffer, GENERIC_XLOG_FULL_IMAGE);
-    for (OffsetNumber line = FirstOffsetNumber; line <= PageGetMaxOffsetNumber(page); line++)
+    const OffsetNumber last = PageGetMaxOffsetNumber(page);
+    for (OffsetNumber line = FirstOffsetNumber; line <= last; line++)
         if (ItemId item = PageGetItemId(page, line); ItemIdIsNormal(item))
             HeapTupleHeaderSetXminFrozen(
                 reinterpret_cast<HeapTupleHeader>(PageGetItem(page, item)));
