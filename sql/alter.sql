@@ -39,6 +39,7 @@ ALTER DYNAMIC TABLE staging.moved RENAME TO public.moved;
 ALTER DYNAMIC TABLE moved SET SCHEMA staging;
 ALTER DYNAMIC TABLE staging.moved SET SCHEMA nowhere;
 ALTER DYNAMIC TABLE staging.moved SET SCHEMA public;
+ALTER DYNAMIC TABLE moved SET SCHEMA public;
 SELECT qualified_name, refresh_action FROM dynamic_table.refresh('moved');
 DROP TABLE moved, staging.roving;
 

@@ -132,6 +132,9 @@ void rename_table(Oid relid, const RangeVar *name)
 {
     const Oid home = get_rel_namespace(relid);
     const Oid schema = name->schemaname ? RangeVarGetCreationNamespace(name) : home;
+    // As in ALTER TABLE, moving to where it is does nothing.
+    if (name->schemaname && get_relname_relid(name->relname, schema) == relid)
+        return;
     if (schema == home)
         return rename_as_user(relid, name->relname);
 
