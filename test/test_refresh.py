@@ -145,7 +145,7 @@ def test_auto_does_not_take_updates_for_growth(db):
     db.execute("SELECT pg_stat_force_next_flush()")
     db.create("result", query, "")
     db.execute("UPDATE dynamic_table_state.builds "
-               "SET (recompute_cost, changes, change_cost) = (12e6, 12000, 1010)")
+               "SET (recompute_cost, change_cost) = (12e6, 1010)")
     db.execute("UPDATE t SET k = 2")
     db.assert_refresh("result", query, "FULL")
 
@@ -184,7 +184,7 @@ def test_auto_tries_changes_again_after_a_slow_measurement(db):
     query = "SELECT k, count(*) FROM t GROUP BY k"
     db.execute("CREATE TABLE t AS SELECT 1 AS k FROM generate_series(1, 6000)")
     db.create("result", query, "")
-    db.execute("UPDATE dynamic_table_state.builds SET (changes, change_cost) = (12000, 1.05)")
+    db.execute("UPDATE dynamic_table_state.builds SET change_cost = 1.05")
     for action in ("FULL", "FULL", "INCREMENTAL"):
         db.execute("UPDATE t SET k = k + 1")
         db.execute("UPDATE dynamic_table_state.builds "

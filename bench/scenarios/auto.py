@@ -7,7 +7,8 @@ from ..measure import (FOUR_QUERIES, Options, Stopwatch, assert_same_checksum, i
                        print_table, settle)
 
 MODES = ("INCREMENTAL", "FULL", "AUTO")
-ROUNDS = 3
+# For each share of the orders, as one in so many. Short refreshes vary more.
+ROUNDS = {10_000: 9, 100: 6, 10: 3, 1: 3}
 
 
 def run(_cluster: Cluster, db: Database, options: Options) -> None:
@@ -18,10 +19,10 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
             db.create(f"{name}_{mode}", query, f"REFRESH_MODE = {mode} WAREHOUSE = local")
 
     rows: list[list[str | float]] = []
-    for one_in in (10_000, 100, 10, 1):
+    for one_in, rounds in ROUNDS.items():
         watches = {(name, mode): Stopwatch() for name in queries for mode in MODES}
         choices: dict[str, list[str]] = {name: [] for name in queries}
-        for number in range(ROUNDS):
+        for number in range(rounds):
             db.execute("UPDATE orders SET amount = amount + 1, order_ts = order_ts + '1 second' "
                        "WHERE pick(order_id, %s, %s) = 0 OR order_id = 1",
                        number + one_in, one_in)
@@ -38,6 +39,6 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
                 assert_same_checksum(db, f"{name}_{mode}", query)
             incremental, full, auto = (watches[name, mode].median_ms for mode in MODES)
             rows.append([name, f"{100 / one_in:g}%", incremental, full, auto,
-                         " ".join(choices[name]), f"{auto / min(incremental, full):.2f}"])
+                         "".join(choices[name]), f"{auto / min(incremental, full):.2f}"])
     print_table(["query", "changed", *(f"{mode}, ms" for mode in MODES), "its choices", "ratio"],
                 rows)

@@ -7,14 +7,14 @@ namespace dt {
 BuildRecord load_build_record(Oid relid)
 {
     BuildRecord record = {relid};
-    read_state_row(
-        "builds", relid, InvalidSnapshot, [&](const ResultRow &row, ItemPointerData location) {
-            record.fingerprint = static_cast<uint64>(row.bigint(1));
-            record.is_kept = row.boolean(2);
-            record.was_for_cost = row.boolean(3);
-            record.costs = {row.real(4), row.real(5), row.real(6), row.real(7), row.real(8)};
-            record.location = location;
-        });
+    read_state_row("builds", relid, InvalidSnapshot,
+                   [&](const ResultRow &row, ItemPointerData location) {
+                       record.fingerprint = static_cast<uint64>(row.bigint(1));
+                       record.is_kept = row.boolean(2);
+                       record.was_for_cost = row.boolean(3);
+                       record.costs = {row.real(4), row.real(5), row.real(6), row.real(7)};
+                       record.location = location;
+                   });
     return record;
 }
 
@@ -24,7 +24,7 @@ void save_build_record(const BuildRecord &record)
     write_state_row("builds", record.location, [&](TupleDesc desc) {
         return form_row(desc, {record.relid, static_cast<int64>(record.fingerprint), record.is_kept,
                                record.was_for_cost, costs.input_bytes, costs.input_rows,
-                               costs.recomputation, costs.changes, costs.change});
+                               costs.recomputation, costs.change});
     });
     CommandCounterIncrement();
 }

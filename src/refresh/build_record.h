@@ -9,7 +9,6 @@ struct Costs {
     double input_bytes = 0;
     double input_rows = 0;
     double recomputation = 0;
-    double changes = 0;
     double change = 0;
 };
 

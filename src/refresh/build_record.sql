@@ -8,6 +8,5 @@ CREATE TABLE dynamic_table_state.builds (
     input_bytes float8 NOT NULL,    -- the size of the sources then
     input_rows float8 NOT NULL,     -- and their rows by the statistics, or 0
     recompute_cost float8 NOT NULL, -- in microseconds, at that size
-    changes float8 NOT NULL,        -- in the last large incremental refresh, or 0
-    change_cost float8 NOT NULL     -- in microseconds for each of those
+    change_cost float8 NOT NULL     -- in microseconds for each change, while they fit in memory
 );

@@ -20,13 +20,18 @@ constexpr double comparison_cost = 0.7;     // likewise
 // one.
 constexpr double telling_bytes = 8 << 20;
 
-// More changes than were measured fit less well in memory: each costs 1.4 times as much for ten
-// times as many.
-constexpr double crowding_exponent = 0.15;
+// Changes that outgrow work_mem, at about this size, are sorted on disk and cost more.
+constexpr double bytes_per_change = 128;
+constexpr double spill_factor = 1.6;
 
 // The cost of a change fades while it is not measured, so that one slow refresh can't decide for
 // good.
 constexpr double fading = 0.97;
+
+double spill_weight(double changes)
+{
+    return changes * bytes_per_change > work_mem * 1024.0 ? spill_factor : 1;
+}
 
 double without_writes(int64 microseconds, const WriteCounts &written)
 {
@@ -70,8 +75,7 @@ Text why_recompute(const Costs &costs, int64 changes, const Vector<Oid> &inputs)
     if (changes < many_changes)
         return nullptr;
     const auto count = static_cast<double>(changes);
-    const double excess = costs.changes > 0 ? std::max(1.0, count / costs.changes) : 1;
-    const double applying = costs.change * count * std::pow(excess, crowding_exponent);
+    const double applying = costs.change * count * spill_weight(count);
     const double recomputing = recomputation_time(costs, live_bytes(costs, inputs));
     if (applying <= recomputing)
         return nullptr;
@@ -89,8 +93,8 @@ bool learn_from_change(Costs &costs, int64 changes, int64 microseconds, const Wr
 {
     if (changes < many_changes)
         return false;
-    costs.changes = static_cast<double>(changes);
-    costs.change = without_writes(microseconds, written) / costs.changes;
+    const auto count = static_cast<double>(changes);
+    costs.change = without_writes(microseconds, written) / count / spill_weight(count);
     return true;
 }
 
