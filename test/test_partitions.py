@@ -1,4 +1,5 @@
 """Results that are partitioned tables."""
+import io
 import random
 
 import pytest
@@ -195,6 +196,22 @@ def test_dump(cluster, items):
         copy.assert_refresh("t", expected, "INCREMENTAL")
         ddl = "SELECT dynamic_table.get_ddl('t')"
         assert copy.value(ddl) == items.value(ddl)
+
+
+def test_a_parallel_restore_may_bring_a_partition_after_the_definition(items):
+    items.create("t", ITEMS, BY_KIND)
+    rows = io.StringIO()
+    items.cursor.copy_expert("COPY t_a_part TO STDOUT", rows)
+    rows.seek(0)
+    assert_refused(items, "TRUNCATE ONLY t_a_part", "42809", "cannot change")
+    with items.connect() as worker:
+        worker.execute("""SET check_function_bodies = off; SET row_security = off;
+                          SELECT set_config('search_path', '', false)""")
+        worker.execute("BEGIN; TRUNCATE TABLE ONLY public.t_a_part")
+        worker.cursor.copy_expert("COPY public.t_a_part FROM STDIN", rows)
+        worker.execute("COMMIT")
+    items.assert_matches("t", ITEMS)
+    items.assert_refresh("t", ITEMS, "REINITIALIZE")
 
 
 @pytest.mark.parametrize("frozen", ["", "FROZEN WHERE (kind = 'b')"])

@@ -164,6 +164,24 @@ void load_rows(Oid target, const Utility &utility, Proceed proceed)
     finish_restoring(load_definition(relid));
 }
 
+// pg_restore -j truncates a partition before it copies into it, and may make the parent dynamic at
+// any time. Once it is, load_rows() replaces the rows. If it is not, the lock keeps it so.
+bool copy_will_replace(const TruncateStmt *statement)
+{
+    const Oid relid = RangeVarGetRelid(as<RangeVar>(linitial(statement->relations)), NoLock, true);
+    if (list_length(statement->relations) != 1 || !get_rel_relispartition(relid))
+        return false;
+    const Oid parent = get_partition_parent(relid, true);
+    if (!is_owner(parent))
+        return false;
+    LockRelationOid(parent, RowExclusiveLock);
+    if (!is_dynamic_table(parent))
+        return false;
+    // Two workers that both held it could not go on to a stronger one.
+    UnlockRelationOid(parent, RowExclusiveLock);
+    return true;
+}
+
 // A dump makes the extension's schema and comment. Both are there already, and are not the
 // restorer's to make, if a superuser has created the extension for them.
 bool repeats_extension(const Utility &utility)
@@ -191,6 +209,9 @@ void restore_from_dump(const Utility &utility, Proceed proceed)
             return add_part(rule->relation, utility, proceed);
     } else if (const auto *index = utility.statement_if<IndexStmt>(T_IndexStmt)) {
         if (session_is_restoring() && index_is_back(index))
+            return;
+    } else if (const auto *truncation = utility.statement_if<TruncateStmt>(T_TruncateStmt)) {
+        if (session_is_restoring() && has_extension() && copy_will_replace(truncation))
             return;
     } else if (const auto *copy = utility.statement_if<CopyStmt>(T_CopyStmt)) {
         if (copy->is_from && session_is_restoring())
