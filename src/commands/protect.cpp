@@ -163,10 +163,7 @@ void check_inheritance(Oid child, Oid parent)
 void without_guard(Oid relid, Callback<void()> body)
 {
     const Oid outer = std::exchange(unguarded, relid);
-    ErrorData *error = catch_error(body);
-    unguarded = outer;
-    if (error)
-        ReThrowError(error);
+    always_leaving(body, [&] { unguarded = outer; });
 }
 
 } // namespace dt

@@ -53,11 +53,10 @@ void with_hooks(Callback<void()> body)
         return body();
     next_search_hook = std::exchange(join_search_hook, search_joins);
     next_path_hook = std::exchange(set_rel_pathlist_hook, add_paths);
-    ErrorData *error = catch_error(body);
-    join_search_hook = next_search_hook;
-    set_rel_pathlist_hook = next_path_hook;
-    if (error)
-        ReThrowError(error);
+    always_leaving(body, [] {
+        join_search_hook = next_search_hook;
+        set_rel_pathlist_hook = next_path_hook;
+    });
 }
 
 } // namespace

@@ -156,12 +156,8 @@ Oid create_partition(Oid relid, NullableDatum value)
     check_room(relid);
     Oid partition = InvalidOid;
     attaching_to = relid;
-    ErrorData *error = catch_error([&] {
-        with_neutral_settings([&] { partition = create_and_attach(relid, text_of(relid, value)); });
-    });
-    attaching_to = InvalidOid;
-    if (error)
-        ReThrowError(error);
+    const auto attach = [&] { partition = create_and_attach(relid, text_of(relid, value)); };
+    always_leaving([&] { with_neutral_settings(attach); }, [] { attaching_to = InvalidOid; });
     revoke_default_privileges(partition);
     guard_partition(partition);
     track_new_partition(partition);

@@ -69,6 +69,14 @@ ErrorData *catch_error(Callback<void()> body)
     return error;
 }
 
+void always_leaving(Callback<void()> body, Callback<void()> leave)
+{
+    ErrorData *error = catch_error(body);
+    leave();
+    if (error)
+        ReThrowError(error);
+}
+
 ErrorData *try_in_subtransaction(Callback<void()> body)
 {
     MemoryContext context = CurrentMemoryContext;

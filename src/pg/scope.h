@@ -28,6 +28,9 @@ void with_neutral_settings(Callback<void()> body);
 // subtransaction, or pass the error to ReThrowError().
 ErrorData *catch_error(Callback<void()> body);
 
+// Runs body and then leave, even if body fails. For what an abort would not undo.
+void always_leaving(Callback<void()> body, Callback<void()> leave);
+
 // Runs body in a subtransaction. If it fails, rolls that back and returns the error.
 ErrorData *try_in_subtransaction(Callback<void()> body);
 

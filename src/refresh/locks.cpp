@@ -167,10 +167,7 @@ void yielding_in_deadlocks(Callback<void()> body)
     const int interval = std::clamp(DeadlockTimeout / 4, 1, 250);
     enable_timeout_every(timer, TimestampTzPlusMilliseconds(GetCurrentTimestamp(), interval),
                          interval);
-    ErrorData *error = catch_error([&] { with_settings(at_once, body); });
-    disable_timeout(timer, false);
-    if (error)
-        ReThrowError(error);
+    always_leaving([&] { with_settings(at_once, body); }, [] { disable_timeout(timer, false); });
 }
 
 } // namespace dt

@@ -82,10 +82,7 @@ void without_notices(Callback<void()> body)
 {
     // Not through the settings' machinery, which needs a transaction in good health.
     const int level = std::exchange(client_min_messages, ERROR);
-    ErrorData *error = catch_error(body);
-    client_min_messages = level;
-    if (error)
-        ReThrowError(error);
+    always_leaving(body, [&] { client_min_messages = level; });
 }
 
 void amending_errors(Callback<void()> amend, Callback<void()> body)
