@@ -3,27 +3,8 @@
 namespace dt {
 namespace {
 
-// The columns of a spilled row.
-enum SpilledColumn { Hash, Weight, Id, FirstField };
-
-Tuplesortstate *begin_sort(TupleDesc desc, const RowType &type, const Places &keys)
-{
-    Vector<AttrNumber> columns;
-    Vector<Oid> operators;
-    Vector<Oid> collations;
-    for (int place : keys) {
-        const Field &field = type.fields[place];
-        columns.push_back(FirstField + place + 1);
-        operators.push_back(lookup_type_cache(field.type, TYPECACHE_LT_OPR)->lt_opr);
-        collations.push_back(field.grouping_collation());
-    }
-    columns.push_back(Hash + 1);
-    operators.push_back(Int8LessOperator);
-    collations.push_back(InvalidOid);
-    return tuplesort_begin_heap(desc, columns.length(), columns.data(), operators.data(),
-                                collations.data(), make_array<bool>(columns.size()), work_mem,
-                                nullptr, TUPLESORT_NONE);
-}
+// Merged rows are consolidated in batches that fit in the processor's cache.
+constexpr size_t merged_batch_bytes = 128 * 1024;
 
 } // namespace
 
@@ -34,61 +15,36 @@ Consolidator::Consolidator(const RowType &type, const Places &keys)
 
 void Consolidator::add(Row row, int64 weight, RowId id)
 {
-    if (skips_hashing_)
-        return add_to_sort(row, type_.hash(row), weight, id);
     rows_.add(row, type_.hash(row), weight, id);
-    added_++;
     if (rows_.bytes() > std::min(work_mem * size_t{1024}, MaxAllocSize))
         spill();
 }
 
-void Consolidator::add_to_sort(Row row, uint64 hash, int64 weight, RowId id)
-{
-    ExecClearTuple(slot_);
-    Row tagged = {slot_->tts_values, slot_->tts_isnull};
-    tagged.set(Hash, {UInt64GetDatum(hash), false});
-    tagged.set(Weight, {Int64GetDatum(weight), false});
-    tagged.set(Id, {UInt64GetDatum(static_cast<uint64>(id)), false});
-    std::copy_n(row.values, type_.length(), tagged.values + FirstField);
-    std::copy_n(row.nulls, type_.length(), tagged.nulls + FirstField);
-    tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(slot_));
-}
-
 void Consolidator::spill()
 {
-    if (!sort_)
-        in_context(context_, [&] {
-            slot_ = MakeSingleTupleTableSlot(type_.describe(FirstField), &TTSOpsVirtual);
-            sort_ = begin_sort(slot_->tts_tupleDescriptor, type_, keys_);
-        });
-    skips_hashing_ = std::exchange(added_, 0) < 2 * rows_.size();
-    rows_.drain({}, [&](const WeightedRow &next, uint64 hash) {
+    if (!runs_)
+        runs_ = in_context(context_, [&] { return make<SortedRuns>(type_, keys_); });
+    rows_.drain_as_run(keys_, [&](const WeightedRow &next, uint64 hash) {
         // A spilled row has room for one id.
-        add_to_sort(next.row, hash, next.weight, next.ids.empty() ? RowId::None : next.ids[0]);
+        runs_->add(next.row, {hash, next.weight, next.ids.empty() ? RowId::None : next.ids[0]});
         for (size_t i = 1; i < next.ids.size(); i++)
-            add_to_sort(next.row, hash, 0, next.ids[i]);
+            runs_->add(next.row, {hash, 0, next.ids[i]});
     });
+    runs_->end_run();
 }
 
-// The sort brings identical rows together, mixed only with others that have the same hash.
-void Consolidator::finish_spilled(Callback<void(const WeightedRow &, uint64)> visit)
+// The merge brings identical rows together, mixed only with others that have the same hash. So a
+// batch may end wherever the hash changes.
+void Consolidator::finish_spilled(WeightTable::Visitor visit, Preview preview)
 {
     spill();
-    TupleTableSlot *sorted =
-        MakeSingleTupleTableSlot(slot_->tts_tupleDescriptor, &TTSOpsMinimalTuple);
-    tuplesort_performsort(sort_);
-    for (uint64 hash = 0; tuplesort_gettupleslot(sort_, true, false, sorted, nullptr);) {
-        const Row tagged = row_of(sorted);
-        if (std::exchange(hash, DatumGetUInt64(tagged.values[Hash])) !=
-            DatumGetUInt64(tagged.values[Hash]))
-            rows_.drain({}, visit);
-        rows_.add(tagged.from(FirstField), hash, DatumGetInt64(tagged.values[Weight]),
-                  RowId{DatumGetUInt64(tagged.values[Id])});
-    }
-    rows_.drain({}, visit);
-    ExecDropSingleTupleTableSlot(sorted);
-    ExecDropSingleTupleTableSlot(slot_);
-    tuplesort_end(sort_);
+    uint64 hash = 0;
+    runs_->finish([&](Row row, const SortedRuns::Tag &tag) {
+        if (std::exchange(hash, tag.hash) != tag.hash && rows_.bytes() > merged_batch_bytes)
+            rows_.drain({}, visit, preview);
+        rows_.add(row, tag.hash, tag.weight, tag.id);
+    });
+    rows_.drain({}, visit, preview);
 }
 
 void Consolidator::finish(Callback<void(const WeightedRow &)> visit, Preview preview)
@@ -98,8 +54,8 @@ void Consolidator::finish(Callback<void(const WeightedRow &)> visit, Preview pre
         in_context(scratch, [&] { visit(next); });
         MemoryContextReset(scratch);
     };
-    if (sort_)
-        finish_spilled(visit_one);
+    if (runs_)
+        finish_spilled(visit_one, preview);
     else
         rows_.drain(keys_, visit_one, preview);
     rows_.release();

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "delta/delta.h"
+#include "delta/sorted_runs.h"
 #include "delta/weight_table.h"
 
 namespace dt {
 
-// Consolidates a delta and sorts it by some columns. Past work_mem it spills to a tuplesort.
+// Consolidates a delta and sorts it by some columns. Past work_mem it spills to disk.
 class Consolidator {
 public:
     // The type must outlive it.
@@ -19,19 +20,13 @@ public:
 
 private:
     void spill();
-    void add_to_sort(Row row, uint64 hash, int64 weight, RowId id);
-    void finish_spilled(Callback<void(const WeightedRow &, uint64)> visit);
+    void finish_spilled(WeightTable::Visitor visit, Preview preview);
 
     const RowType &type_;
     Places keys_;
     MemoryContext context_;
     WeightTable rows_;
-    size_t added_ = 0; // since the last spill
-
-    // Set once the rows exceed work_mem:
-    TupleTableSlot *slot_ = nullptr;
-    Tuplesortstate *sort_ = nullptr;
-    bool skips_hashing_ = false; // too few rows were identical for the hash table to pay
+    SortedRuns *runs_ = nullptr; // once the rows have exceeded work_mem
 };
 
 // Finishes a consolidator that sorts by the keys, one group of equal keys at a time. The group's

@@ -132,12 +132,16 @@ void sort_by_words(Items items, SortItem *spare)
 struct Comparison {
     const RowType &type;
     RowOrder order;
+    TieBreaker tie_breaker;
 
     int compare(const SortItem &left, const SortItem &right) const
     {
-        const int result = order.compare_first_keys({left.word, false}, {right.word, false});
-        return result != 0 ? result
-                           : order.compare(type.copy_at(left.copy), type.copy_at(right.copy));
+        int result = order.compare_first_keys({left.word, false}, {right.word, false});
+        if (result == 0)
+            result = order.compare(type.copy_at(left.copy), type.copy_at(right.copy));
+        if (result != 0 || !tie_breaker)
+            return result;
+        return (tie_breaker(left) > tie_breaker(right)) - (tie_breaker(left) < tie_breaker(right));
     }
 };
 
@@ -152,8 +156,8 @@ struct Comparison {
 
 class KeySorter {
 public:
-    KeySorter(const RowType &type, const Places &keys, size_t count)
-        : type_(type),
+    KeySorter(const RowType &type, const Places &keys, TieBreaker tie_breaker, size_t count)
+        : type_(type), tie_breaker_(tie_breaker),
           spare_(as<SortItem>(palloc_extended(count * sizeof(SortItem), MCXT_ALLOC_HUGE)))
     {
         for (int place : keys)
@@ -163,8 +167,10 @@ public:
     // The items tie in the keys before this one, and in that many of its words.
     void sort(Items items, int key_number, int word_number)
     {
-        if (items.size() < 2 || key_number == keys_.length())
+        if (items.size() < 2)
             return;
+        if (key_number == keys_.length())
+            return break_ties(items);
         check_stack_depth();
         CHECK_FOR_INTERRUPTS();
         const Key &key = keys_[key_number];
@@ -212,6 +218,15 @@ private:
         __builtin_prefetch(item.copy + 64);
     }
 
+    void break_ties(Items items)
+    {
+        if (!tie_breaker_)
+            return;
+        for (SortItem &item : items)
+            item.word = tie_breaker_(item);
+        sort_by_words(items, spare_);
+    }
+
     // The key is null in none of the items.
     void compare_from(Items items, int key_number)
     {
@@ -220,7 +235,7 @@ private:
             Places rest;
             for (int i = key_number; i < keys_.length(); i++)
                 rest.push_back(keys_[i].place);
-            key.comparison = make<Comparison>(type_, RowOrder(type_, rest));
+            key.comparison = make<Comparison>(type_, RowOrder(type_, rest), tie_breaker_);
         }
         for (SortItem &item : items)
             item.word = type_.copy_at(item.copy).values[key.place];
@@ -228,16 +243,17 @@ private:
     }
 
     const RowType &type_;
+    TieBreaker tie_breaker_;
     Vector<Key> keys_;
     SortItem *spare_;
 };
 
 } // namespace
 
-void sort_by_keys(std::span<SortItem> items, const RowType &type, const Places &keys)
+void sort_by_keys(std::span<SortItem> items, const RowType &type, const Places &keys,
+                  TieBreaker tie_breaker)
 {
-    if (items.size() > 1 && !keys.empty())
-        KeySorter(type, keys, items.size()).sort(items, 0, 0);
+    KeySorter(type, keys, tie_breaker, items.size()).sort(items, 0, 0);
 }
 
 } // namespace dt

@@ -82,6 +82,8 @@ struct RowType {
     {
         return {as<Datum>(memory), as<bool>(memory + sizeof(Datum) * length())};
     }
+    // Makes a copy whole again after its bytes have been moved there.
+    void relocate(char *memory) const;
     Row copy(Row row) const;
     static void free(Row copied) { pfree(copied.values); }
     bool identical(Row left, Row right) const;

@@ -1,7 +1,5 @@
 #include "delta/weight_table.h"
 
-#include "delta/key_sort.h"
-
 extern "C" {
 #include <port/pg_bitutils.h>
 }
@@ -113,34 +111,56 @@ void WeightTable::enter_pending()
     free_space_ = {as<char>(added), free_space_.data() + free_space_.size()};
 }
 
-void WeightTable::drain(const Places &keys, Callback<void(const WeightedRow &, uint64 hash)> visit,
-                        Preview preview)
+std::span<WeightTable::Entry *> WeightTable::live_entries()
 {
     enter_pending();
-    Entry **end = std::remove_if(entries_.begin(), entries_.end(),
-                                 [](const Entry *entry) { return entry->weight == 0; });
-    const std::span live(entries_.begin(), end);
-    if (!keys.empty() && live.size() > 1) {
-        slots_destroy(slots_);
-        const std::span items(
-            as<SortItem>(MemoryContextAllocHuge(context_, live.size() * sizeof(SortItem))),
-            live.size());
-        std::ranges::transform(live, items.begin(), [](Entry *entry) {
-            return SortItem{0, as<char>(entry + 1)};
-        });
-        in_context(context_, [&] { sort_by_keys(items, type_, keys); });
-        std::ranges::transform(items, live.begin(),
-                               [](const SortItem &item) { return as<Entry>(item.copy) - 1; });
-    }
+    return {entries_.begin(),
+            std::remove_if(entries_.begin(), entries_.end(),
+                           [](const Entry *entry) { return entry->weight == 0; })};
+}
 
-    for (size_t i = 0, previewed = 0; i < live.size(); i++) {
+void WeightTable::sort(std::span<Entry *> entries, const Places &keys, TieBreaker tie_breaker)
+{
+    if (entries.size() < 2)
+        return;
+    slots_destroy(slots_);
+    const std::span items(
+        as<SortItem>(MemoryContextAllocHuge(context_, entries.size() * sizeof(SortItem))),
+        entries.size());
+    std::ranges::transform(entries, items.begin(), [](Entry *entry) {
+        return SortItem{0, as<char>(entry + 1)};
+    });
+    in_context(context_, [&] { sort_by_keys(items, type_, keys, tie_breaker); });
+    std::ranges::transform(items, entries.begin(),
+                           [](const SortItem &item) { return as<Entry>(item.copy) - 1; });
+}
+
+void WeightTable::drain(const Places &keys, Visitor visit, Preview preview)
+{
+    const std::span entries = live_entries();
+    if (!keys.empty())
+        sort(entries, keys, nullptr);
+    visit_and_clear(entries, visit, preview);
+}
+
+void WeightTable::drain_as_run(const Places &keys, Visitor visit)
+{
+    const std::span entries = live_entries();
+    sort(entries, keys, [](const SortItem &item) { return (as<Entry>(item.copy) - 1)->hash; });
+    visit_and_clear(entries, visit, {});
+}
+
+void WeightTable::visit_and_clear(std::span<Entry *> entries, Visitor visit, Preview preview)
+{
+    const size_t count = entries.size();
+    for (size_t i = 0, previewed = 0; i < count; i++) {
         CHECK_FOR_INTERRUPTS();
-        const char *ahead = as<char>(live[std::min(i + prefetch_distance, live.size() - 1)]);
+        const char *ahead = as<char>(entries[std::min(i + prefetch_distance, count - 1)]);
         for (int offset : {0, 64, 128})
             __builtin_prefetch(ahead + offset);
-        for (; preview && previewed < std::min(i + preview_distance, live.size()); previewed++)
-            (*preview)(weighted_row_of(live[previewed]));
-        visit(weighted_row_of(live[i]), live[i]->hash);
+        for (; preview && previewed < std::min(i + preview_distance, count); previewed++)
+            (*preview)(weighted_row_of(entries[previewed]));
+        visit(weighted_row_of(entries[i]), entries[i]->hash);
     }
     free_space_ = {};
     entries_ = {};

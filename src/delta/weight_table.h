@@ -1,7 +1,7 @@
 // The in-memory part of consolidation: a hash table from rows to the sums of their weights.
 #pragma once
 
-#include "delta/row.h"
+#include "delta/key_sort.h"
 
 namespace dt {
 
@@ -22,15 +22,16 @@ public:
     // The hash is RowType::hash().
     void add(Row row, uint64 hash, int64 weight, RowId id);
 
-    // The number of distinct rows, including those whose weights have cancelled. It may leave out
-    // the last that was added.
-    size_t size() const { return entries_.size(); }
     size_t bytes() const { return MemoryContextMemAllocated(context_, false); }
 
+    using Visitor = Callback<void(const WeightedRow &, uint64 hash)>;
+
     // Visits the consolidated rows and empties the table. They come in the order of the keys or, if
-    // there are none, in that of their arrival.
-    void drain(const Places &keys, Callback<void(const WeightedRow &, uint64 hash)> visit,
-               Preview preview = {});
+    // there are none, in that of their arrival. Each is a copy: see RowType::copy_to().
+    void drain(const Places &keys, Visitor visit, Preview preview = {});
+
+    // Likewise, in the order of the keys and then of the hashes.
+    void drain_as_run(const Places &keys, Visitor visit);
 
     void release() { MemoryContextDelete(context_); }
 
@@ -54,6 +55,9 @@ private:
     Entry *make_entry(Row row);
     void add_id(Entry &entry, RowId id);
     void enter_pending();
+    std::span<Entry *> live_entries();
+    void sort(std::span<Entry *> entries, const Places &keys, TieBreaker tie_breaker);
+    void visit_and_clear(std::span<Entry *> entries, Visitor visit, Preview preview);
 
     const RowType &type_;
     MemoryContext context_;

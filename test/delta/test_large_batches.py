@@ -116,3 +116,24 @@ def test_long_runs_of_inserts(quick_db, work_mem):
             db.assert_refresh(table, query)
         db.execute("""SELECT bt_index_check(indexrelid, heapallindexed => true) FROM pg_index
                       WHERE indrelid = ANY (%s::regclass[])""", list(queries))
+
+
+@pytest.mark.parametrize("query", ["SELECT n % 700 AS n, note FROM items",
+                                   "SELECT id, n, note FROM items",
+                                   "SELECT n / 2.0 AS half, max(note) FROM items GROUP BY 1"])
+def test_a_recomputation_that_spills_writes_only_what_differs(quick_db, query):
+    db = quick_db
+    db.execute("""CREATE TABLE items (id int PRIMARY KEY, n int, note text);
+                  INSERT INTO items
+                  SELECT i, i % 9000, CASE WHEN i % 999 = 0 THEN repeat('long', 30000)
+                                           WHEN i % 3 > 0 THEN md5((i % 5)::text) END
+                  FROM generate_series(1, 30000) i""")
+    db.create("result", query, "REFRESH_MODE = FULL WAREHOUSE = local")
+    before = db.multiset(query)
+    db.execute("""SET work_mem = '64kB';
+                  UPDATE items SET note = 'new' WHERE id % 7 = 0;
+                  DELETE FROM items WHERE id % 11 = 0""")
+    db.assert_refresh("result", query, "FULL")
+    written = db.value("""SELECT count(*) FROM result
+                          WHERE age(xmin) = (SELECT min(age(xmin)) FROM result)""")
+    assert written == (db.multiset(query) - before).total()
