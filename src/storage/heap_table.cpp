@@ -21,6 +21,9 @@ constexpr size_t max_bulk_bytes = 1 << 16;
 // Fewer index entries than this seldom share a leaf.
 constexpr int min_sorted_rows = 500;
 
+// The rows of fewer keys than this seldom share a page.
+constexpr int64 min_keys_by_page = 2000;
+
 ItemPointerData tid_of(RowId id)
 {
     const auto bits = static_cast<uint64>(id);
@@ -190,14 +193,20 @@ void HeapTable::find(Row row, Visitor visit)
     });
 }
 
-// The hint is taken only where the index has the key's own values, since hashing twice is slow.
-void HeapTable::read_ahead(Row row, const Places &keys)
+// Whether an index has the key's own values, and not their hash. If so, the search has begun.
+bool HeapTable::has_exact_index()
 {
     if (!OidIsValid(index_id_) || keys_.contains(KeyIndex::whole_row))
-        return;
+        return false;
     if (!search_)
         in_context(context_, [&] { begin_search(); });
-    if (!layout_->is_exact())
+    return layout_->is_exact();
+}
+
+// The hint is not taken for an index of hashes, since hashing twice is slow.
+void HeapTable::read_ahead(Row row, const Places &keys)
+{
+    if (!has_exact_index())
         return;
     for (int i = 0; i < keys.length(); i++)
         announced_.set(keys_[i], row[keys[i]]);
@@ -207,10 +216,19 @@ void HeapTable::read_ahead(Row row, const Places &keys)
 void HeapTable::find_batch(const Delta &batch, Callback<void(Row, RowId)> visit)
 {
     Row wanted = make_row(type_.length());
-    batch.read([&](Row key, int64) {
-        for (int i = 0; i < keys_.length(); i++)
-            wanted.set(keys_[i], key[i]);
-        find(wanted, [&](Row row, RowId id) {
+    const auto for_each_key = [&](RowVisitor take) {
+        batch.read([&](Row key, int64) {
+            for (int i = 0; i < keys_.length(); i++)
+                wanted.set(keys_[i], key[i]);
+            take(wanted);
+        });
+    };
+    if (batch.size() >= min_keys_by_page && has_exact_index())
+        return search_->find_all(
+            [&](RowVisitor take) { for_each_key([&](Row row) { take(index_key_of(row)); }); },
+            [&] { visit(live_part(read_slot_), row_id_of(read_slot_->tts_tid)); });
+    for_each_key([&](Row key) {
+        find(key, [&](Row row, RowId id) {
             visit(row, id);
             return true;
         });

@@ -58,6 +58,7 @@ private:
     Row live_part(TupleTableSlot *slot);
     TupleTableSlot *fill(TupleTableSlot *slot, Row row);
     void begin_search();
+    bool has_exact_index();
     Row index_key_of(Row row);
     void insert_in_bulk(Row row);
     void begin_sorting_entries();

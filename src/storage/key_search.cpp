@@ -8,6 +8,9 @@ namespace {
 
 constexpr size_t cache_line = 64;
 
+// Their sort can't be interrupted.
+constexpr size_t max_sorted_tids = 1 << 20;
+
 IndexTuple entry_at(Page page, OffsetNumber offset)
 {
     return as<IndexTupleData>(PageGetItem(page, PageGetItemId(page, offset)));
@@ -208,37 +211,75 @@ KeySearch::Match KeySearch::take_match(Row key)
     return search(key);
 }
 
+// Puts the visible version of an index entry's row into the slot, if it has one.
+bool KeySearch::fetch(ItemPointerData tid, bool &is_dead)
+{
+    bool has_more_versions = false;
+    if (!table_index_fetch_tuple(scan_->xs_heapfetch, &tid, scan_->xs_snapshot, slot_,
+                                 &has_more_versions, &is_dead))
+        return false;
+    pgstat_count_heap_fetch(index_);
+    return true;
+}
+
 void KeySearch::find(Row key, Visitor visit)
 {
-    Match match = take_match(key);
+    const Match match = take_match(key);
     ItemPointerData visited = {};
+    bool is_dead = false;
     pgstat_count_index_scan(index_);
-    if (ItemPointerIsValid(&match.last)) {
-        bool has_more_versions = false;
-        bool is_dead = false;
-        if (table_index_fetch_tuple(scan_->xs_heapfetch, &match.last, scan_->xs_snapshot, slot_,
-                                    &has_more_versions, &is_dead)) {
-            pgstat_count_index_tuples(index_, 1);
-            pgstat_count_heap_fetch(index_);
-            visited = slot_->tts_tid;
-            if (!visit())
-                return;
-        }
-        match.may_have_others |= is_dead;
+    if (ItemPointerIsValid(&match.last) && fetch(match.last, is_dead)) {
+        pgstat_count_index_tuples(index_, 1);
+        visited = slot_->tts_tid;
+        if (!visit())
+            return;
     }
-    if (match.may_have_others)
+    if (match.may_have_others || is_dead)
         scan(key, visited, visit);
 }
 
-void KeySearch::scan(Row key, ItemPointerData skipped, Visitor visit)
+void KeySearch::find_all(Callback<void(RowVisitor)> keys, Callback<void()> visit)
+{
+    const size_t capacity = std::min(work_mem * size_t{1024} / 4 / sizeof(int64), max_sorted_tids);
+    const std::span tids(as<int64>(palloc(capacity * sizeof(int64))), capacity);
+    size_t count = 0;
+    const auto visit_rows = [&] {
+        const std::span found = tids.first(std::exchange(count, 0));
+        std::ranges::sort(found);
+        for (const int64 encoded : found) {
+            CHECK_FOR_INTERRUPTS();
+            ItemPointerData tid;
+            itemptr_decode(&tid, encoded);
+            if (bool is_dead = false; fetch(tid, is_dead))
+                visit();
+        }
+    };
+    const auto next = [&] { return index_getnext_tid(scan_, ForwardScanDirection); };
+    keys([&](Row key) {
+        begin_scan(key);
+        while (ItemPointer tid = in_context(context_, next)) {
+            tids[count++] = itemptr_encode(tid);
+            if (count == capacity)
+                visit_rows();
+        }
+    });
+    visit_rows();
+    pfree(tids.data());
+}
+
+// The scan allocates as it goes.
+void KeySearch::begin_scan(Row key)
 {
     for (int i = 0; i < type_.length(); i++) {
         scan_keys_[i].sk_argument = key.values[i];
         scan_keys_[i].sk_flags = key.nulls[i] ? SK_ISNULL | SK_SEARCHNULL : 0;
     }
-    // The scan allocates as it goes.
-    const auto restart = [&] { index_rescan(scan_, scan_keys_, type_.length(), nullptr, 0); };
-    in_context(context_, restart);
+    in_context(context_, [&] { index_rescan(scan_, scan_keys_, type_.length(), nullptr, 0); });
+}
+
+void KeySearch::scan(Row key, ItemPointerData skipped, Visitor visit)
+{
+    begin_scan(key);
     // Going backward comes to a row's newest version before those that an old snapshot keeps.
     const auto next = [&] { return index_getnext_slot(scan_, BackwardScanDirection, slot_); };
     while (in_context(context_, next)) {
@@ -247,7 +288,7 @@ void KeySearch::scan(Row key, ItemPointerData skipped, Visitor visit)
             break;
     }
     // This marks the dead entries that it met, which it can do only until their leaf is written.
-    in_context(context_, restart);
+    begin_scan(key);
 }
 
 void KeySearch::close()

@@ -6,7 +6,7 @@
 // ordinary index scan, which also marks the dead ones.
 #pragma once
 
-#include "delta/row.h"
+#include "delta/delta.h"
 
 namespace dt {
 
@@ -21,6 +21,10 @@ public:
 
     void announce(Row key);
     void find(Row key, Visitor visit);
+
+    // Visits the rows of many keys in the order of the table's pages, as a bitmap scan does, so
+    // that a page is not fetched again for each of its rows. It marks no dead entries.
+    void find_all(Callback<void(RowVisitor)> keys, Callback<void()> visit);
     void close();
 
 private:
@@ -44,6 +48,8 @@ private:
     Match search(Row key);
     std::optional<Match> search_leaf(Buffer leaf);
     void prefetch_row(Announced &next);
+    bool fetch(ItemPointerData tid, bool &is_dead);
+    void begin_scan(Row key);
     void scan(Row key, ItemPointerData skipped, Visitor visit);
 
     MemoryContext context_;

@@ -99,6 +99,23 @@ def test_small_partitions_need_no_state_until_they_grow(quick_db):
             assert_reads_under(session, "result", RUNNING, 200)
 
 
+@pytest.mark.parametrize("work_mem", ["4MB", "64kB"])
+def test_thousands_of_small_partitions_change_at_once(quick_db, work_mem):
+    db = quick_db
+    load_small_partitions(db)
+    db.execute("INSERT INTO t SELECT id + 12000, k + 2000, x FROM t; ANALYZE t")
+    db.create("result", RUNNING, "REFRESH_MODE = INCREMENTAL WAREHOUSE = local")
+    assert db.value(STATE_TABLES) == 0
+    db.execute(f"SET work_mem = '{work_mem}'")
+    with db.connect() as reader:
+        # The result's index then has entries for versions that the refresh must not see.
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+        for number in range(3):
+            db.execute("""UPDATE t SET x = x + 1 WHERE id %% 7 = %s;
+                          DELETE FROM t WHERE id %% 101 = %s""", number, number)
+            db.assert_refresh("result", RUNNING, "INCREMENTAL")
+
+
 def test_statistics_choose_a_windows_method_only_once(quick_db):
     db = quick_db
     load_small_partitions(db)

@@ -13,13 +13,19 @@ namespace dt::engine {
 namespace {
 
 // The planner's defaults take an index probe for a read from disk, and a scan for nearly free, so
-// they would scan a table to spare a few thousand probes. All joins are planned together, so that
-// the delta can drive them.
+// they would scan a table to spare a few thousand probes. With cheap probes, an index entry must
+// cost as much as a row, or else reading a whole table through an index would seem to beat a scan.
+// All joins are planned together, so that the delta can drive them.
 constexpr Setting for_deltas[] = {
-    {"random_page_cost", "0.5"},    {"seq_page_cost", "1"},
-    {"cpu_tuple_cost", "0.03"},     {"jit", "off"},
-    {"from_collapse_limit", "256"}, {"join_collapse_limit", "256"},
-    {"enable_indexscan", "on"},     {"enable_nestloop", "on"},
+    {"random_page_cost", "0.5"},
+    {"seq_page_cost", "1"},
+    {"cpu_tuple_cost", "0.03"},
+    {"cpu_index_tuple_cost", "0.03"},
+    {"jit", "off"},
+    {"from_collapse_limit", "256"},
+    {"join_collapse_limit", "256"},
+    {"enable_indexscan", "on"},
+    {"enable_nestloop", "on"},
     {"enable_hashjoin", "on"},
 };
 
