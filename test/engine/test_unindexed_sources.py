@@ -120,6 +120,18 @@ def test_an_aggregate_keeps_sums_instead_of_a_copy(db):
     assert_reads_under(db, "late", query, LIMIT)
 
 
+def test_a_left_joins_counts_of_matches_are_its_groups(db):
+    query = """SELECT i.id, i.name, count(*), count(n) AS known, sum(n), max(label)
+               FROM items i LEFT JOIN lines l ON l.item = i.id AND l.n > 3 GROUP BY 1"""
+    db.execute(f"{LOAD}; ALTER TABLE items ADD PRIMARY KEY (id); CREATE INDEX ON lines (item)")
+    db.execute("UPDATE lines SET item = 5 WHERE id % 2 = 0; ANALYZE")
+    db.create("result", query)
+    assert db.value("SELECT dynamic_table.explain('result')").count("Aggregates") == 1
+    for change in CHANGE, "DELETE FROM lines WHERE item = 11", "UPDATE lines SET n = 9 WHERE id = 1":
+        db.execute(change)
+        assert_reads_under(db, "result", query, LIMIT)
+
+
 UPSTREAM_INDEXES = "SELECT count(*) FROM pg_indexes WHERE tablename = 'upstream'"
 OVER_UPSTREAM = """SELECT u.id, i.id AS item FROM upstream u JOIN items i ON i.name = u.name
                    UNION ALL SELECT u.id, i.id FROM upstream u JOIN items i ON i.id = u.item"""

@@ -58,19 +58,19 @@ public:
         return is_worth_indexing(unindexed_sources(source_, {searched_}));
     }
 
+    // A left join has to count each row's matches anyway. If those counts are the query's groups,
+    // one state table can do for both.
+    bool spares_a_state_table() const
+    {
+        const Join &join = path_[path_.size() - 2]->as<Join>();
+        return join.is_left && join.input(1) == source_ && has_one_row_in_each(joined());
+    }
+
     Rel apply() const
     {
-        Rel rel = aggregate(source_, keys(), partials_);
-        for (size_t i = path_.size() - 1; i-- > 0;)
-            rel = edited(path_[i], [&](RelNode &draft) {
-                draft.inputs[draft.inputs.index_of(path_[i + 1])] = rel;
-                draft.columns = without(draft.columns, without(source_->columns, keys())) +
-                                columns_of(partials_);
-            });
+        Rel rel = joined();
         const Vector<Computed> calls = kept_ + merges_;
-        const bool has_one_row_in_each =
-            !groups_.keys.empty() && kept_.empty() && is_unique_on(rel, groups_.keys);
-        if (has_one_row_in_each)
+        if (has_one_row_in_each(rel))
             rel = project(rel, groups_.keys, calls.map([](const Computed &call) {
                 return Computed{call.column, only_value(call)};
             }));
@@ -81,6 +81,25 @@ public:
 
 private:
     Columns keys() const { return either({}, columns_in(searched_)); }
+
+    // The aggregate's input, with the source grouped.
+    Rel joined() const
+    {
+        Rel rel = aggregate(source_, keys(), partials_);
+        for (size_t i = path_.size() - 1; i-- > 0;)
+            rel = edited(path_[i], [&](RelNode &draft) {
+                draft.inputs[draft.inputs.index_of(path_[i + 1])] = rel;
+                draft.columns = without(draft.columns, without(source_->columns, keys())) +
+                                columns_of(partials_);
+            });
+        return rel;
+    }
+
+    // Whether each of the query's groups is one of these rows, and so needs no more aggregating.
+    bool has_one_row_in_each(Rel rows) const
+    {
+        return !groups_.keys.empty() && kept_.empty() && is_unique_on(rows, groups_.keys);
+    }
 
     // What a merging call gives for a group of one row.
     static Expression only_value(const Computed &merge)
@@ -185,7 +204,8 @@ private:
             return nullptr;
         has_choice_ = true;
         const bool is_wanted = policy_ == Policy::Always ||
-                               (policy_ == Policy::WhereSuitable && candidate.spares_a_copy());
+                               (policy_ == Policy::WhereSuitable &&
+                                (candidate.spares_a_state_table() || candidate.spares_a_copy()));
         return is_wanted ? candidate.apply() : nullptr;
     }
 

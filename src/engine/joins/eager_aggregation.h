@@ -2,7 +2,7 @@
 //
 // In "SELECT name, sum(amount) FROM orders JOIN customers USING (customer) GROUP BY name", a
 // changed customer looks up its orders. If they have no index for that, a sum for each customer is
-// far smaller than a copy of them.
+// far smaller than a copy of them. With a LEFT JOIN, that sum also tells whether it has any.
 #pragma once
 
 #include "engine/plan.h"
