@@ -1,6 +1,7 @@
 #include "read/key_conditions.h"
 
 #include "pg/tree.h"
+#include "pg/types.h"
 
 namespace dt::exact {
 namespace {
@@ -16,8 +17,7 @@ bool is_fixed(Node *value)
 // Whether the operator gives one answer for all values of the column that GROUP BY takes as equal.
 bool is_comparison_of(Node *operand, Oid op, Oid collation)
 {
-    const Var *column =
-        as<Var>(IsA(operand, RelabelType) ? as_node(as<RelabelType>(operand)->arg) : operand);
+    const Var *column = as<Var>(without_relabeling(operand));
     return IsA(column, Var) && column->varattno > 0 && column->varcollid == collation &&
            op < FirstNormalObjectId && op_volatile(op) == PROVOLATILE_IMMUTABLE &&
            op_in_opfamily(op,

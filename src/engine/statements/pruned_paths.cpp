@@ -3,6 +3,7 @@
 // all, and with many partitions would rather scan the whole table.
 #include "engine/statements/statement_planner.h"
 #include "pg/list.h"
+#include "pg/types.h"
 
 extern "C" {
 #include <optimizer/joininfo.h>
@@ -17,9 +18,7 @@ bool pins_key(const RestrictInfo *clause, const RelOptInfo *relation, int column
     if (!list_member_oid(clause->mergeopfamilies, relation->part_scheme->partopfamily[column]))
         return false;
     return to_vector<Node>(as<OpExpr>(clause->clause)->args).any([&](Node *operand) {
-        if (IsA(operand, RelabelType))
-            operand = as_node(as<RelabelType>(operand)->arg);
-        return list_member(relation->partexprs[column], operand);
+        return list_member(relation->partexprs[column], without_relabeling(operand));
     });
 }
 
