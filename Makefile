@@ -22,6 +22,13 @@ REGRESS = $(WITH_SERVER) ACCEPT='$(ACCEPT)' scripts/regress
 RUN_MODULE = $(WITH_SERVER) PYTHONPATH=test/tools $(PYTHON) -m
 # Many tests mostly wait for a background worker, so several share the cores.
 PARALLEL = --numprocesses 4 --dist loadfile
+# Those that generate their input, load many rows, or start servers of their own.
+SLOW_TESTS = $(patsubst %,test/%.py,ddl_hooks/test_dump ddl_hooks/test_restoring \
+    ddl_hooks/test_upgrade docs/test_managed docs/test_manual engine/test_generated_queries \
+    engine/test_join_costs engine/test_reserves engine/test_rows_read parser/test_fuzzing \
+    parser/test_protocols parser/test_stock_sql planner/test_large_queries planner/test_limits \
+    scheduler/test_epochs scheduler/test_processes scheduler/test_transfers sinks/test_external \
+    sinks/test_frozen_replication streams/test_model tools/test_soak trust/test_identity)
 NEEDS = need-build need-python need-extensions need-lint need-interop need-deb need-packagecheck \
     need-assertions need-arm
 SANITIZED_TESTS = $(patsubst %,test/engine/test_%.py,shapes cases tpch) \
@@ -31,7 +38,7 @@ MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all configure install installcheck clean dist deb
 .PHONY: $(NEEDS) interop dbt-test packagecheck
-.PHONY: stage start stop env psql log test regress isolation pytest fuzz fuzz-syntax fuzz-queries fuzz-frames lint demo bench
+.PHONY: stage start stop env psql log test slow-test regress isolation pytest fuzz fuzz-syntax fuzz-queries fuzz-frames lint demo bench
 .PHONY: sanitize assertions arm-test soak soak-model update-test upgrade-test
 
 all: configure
@@ -77,7 +84,11 @@ env psql log:
 	@$(CLUSTER) $@
 
 test: need-python need-extensions stage
-	@$(MAKE) --keep-going regress isolation pytest PYTEST_FLAGS='$(PARALLEL)'
+	@$(MAKE) --keep-going regress isolation pytest \
+	    PYTEST_FLAGS='$(PARALLEL) $(SLOW_TESTS:%=--ignore=%)'
+
+slow-test: need-extensions
+	@$(MAKE) pytest PYTEST_FLAGS='$(PARALLEL)' ARGS='$(SLOW_TESTS)'
 
 regress: stage
 	@$(CLUSTER) run $(REGRESS) sql $(TESTS)
@@ -118,7 +129,8 @@ sanitize:
 	    OPTIMIZE='-O0 -g1 -fsanitize=address,undefined' ARGS='$(or $(ARGS),$(SANITIZED_TESTS))'
 
 assertions: need-assertions
-	@config=$$(scripts/assert-postgres) && $(MAKE) test PG_CONFIG=$$config BUILD_DIR=build/assertions
+	@config=$$(scripts/assert-postgres) && \
+	    $(MAKE) --keep-going test $(if $(ARGS),,slow-test) PG_CONFIG=$$config BUILD_DIR=build/assertions
 
 # Cross-compiles for aarch64, and runs Debian's server for it in an emulator.
 arm-test: need-arm
