@@ -133,7 +133,7 @@ void note_drop(Oid catalog, Oid object, int column)
 void handle_drops(const Utility &utility, Proceed proceed)
 {
     if (const auto *drop = utility.statement_if<DropStmt>(T_DropStmt);
-        drop && !XactReadOnly && !IsInParallelMode() && has_extension())
+        drop && may_affect_extension())
         lock_tables_at_stake(drop);
     proceed(utility);
     // A subcommand may be part of a statement that is still dropping things.

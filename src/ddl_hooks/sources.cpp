@@ -13,12 +13,6 @@
 namespace dt {
 namespace {
 
-// A statement that may not write is left for PostgreSQL to refuse.
-bool may_have_consumers()
-{
-    return !XactReadOnly && !IsInParallelMode() && has_extension();
-}
-
 void alter_table(const AlterTableStmt *statement, const Utility &utility, Proceed proceed)
 {
     propagate_column_changes(statement, [&] {
@@ -75,27 +69,28 @@ void handle_sources(const Utility &utility, Proceed proceed)
 {
     auto change = [&] { proceed(utility); };
     if (const auto *alter = utility.statement_if<AlterTableStmt>(T_AlterTableStmt)) {
-        if ((can_be_read(alter->objtype) || alter->objtype == OBJECT_TYPE) && may_have_consumers())
+        if ((can_be_read(alter->objtype) || alter->objtype == OBJECT_TYPE) &&
+            may_affect_extension())
             return alter_table(alter, utility, proceed);
     } else if (const auto *create = utility.statement_if<CreateStmt>(T_CreateStmt)) {
-        if (create->partbound && may_have_consumers())
+        if (create->partbound && may_affect_extension())
             return create_partition(create, utility, proceed);
     } else if (const auto *view = utility.statement_if<ViewStmt>(T_ViewStmt)) {
-        if (view->replace && may_have_consumers())
+        if (view->replace && may_affect_extension())
             return replace_view(view, utility, proceed);
     } else if (const auto *rename = utility.statement_if<RenameStmt>(T_RenameStmt)) {
         // PostgreSQL lets ALTER INDEX rename a relation of any kind.
         if ((can_be_read(rename->renameType) || rename->renameType == OBJECT_INDEX) &&
-            may_have_consumers())
+            may_affect_extension())
             return propagate_relation_rename(rename->relation, change);
         if ((rename->renameType == OBJECT_COLUMN || rename->renameType == OBJECT_ATTRIBUTE) &&
-            may_have_consumers())
+            may_affect_extension())
             return propagate_column_rename(rename, change);
-        if (rename->renameType == OBJECT_SCHEMA && may_have_consumers())
+        if (rename->renameType == OBJECT_SCHEMA && may_affect_extension())
             return propagate_schema_rename(rename, change);
     } else if (const auto *move =
                    utility.statement_if<AlterObjectSchemaStmt>(T_AlterObjectSchemaStmt)) {
-        if (can_be_read(move->objectType) && may_have_consumers())
+        if (can_be_read(move->objectType) && may_affect_extension())
             return propagate_relation_rename(move->relation, change);
     }
     proceed(utility);

@@ -21,11 +21,6 @@ namespace {
 using Steps = Vector<AlterTableCmd *>;
 using Change = Callback<void()>;
 
-bool may_have_streams()
-{
-    return !XactReadOnly && !IsInParallelMode() && has_extension();
-}
-
 Oid find_table(const RangeVar *name)
 {
     return RangeVarGetRelid(name, NoLock, true);
@@ -300,15 +295,15 @@ void handle_stream_sources(const Utility &utility, Proceed proceed)
     const auto *drop = utility.statement_if<DropStmt>(T_DropStmt);
     const CreateStmt *create = as_creation(utility);
     if (const Vector<RangeVar *> names = merely_locked(utility);
-        !names.empty() && may_have_streams())
+        !names.empty() && may_affect_extension())
         lock_with_streams(owned_tables(names));
-    if (alter && alter->objtype != OBJECT_INDEX && may_have_streams())
+    if (alter && alter->objtype != OBJECT_INDEX && may_affect_extension())
         return alter_table(alter, utility.source, change);
-    if (renaming && renaming->relation && may_have_streams())
+    if (renaming && renaming->relation && may_affect_extension())
         return rename(renaming, change);
-    if (create && create->inhRelations && may_have_streams())
+    if (create && create->inhRelations && may_affect_extension())
         return create_child(create, change);
-    if ((drop || utility.statement_if<DropOwnedStmt>(T_DropOwnedStmt)) && may_have_streams())
+    if ((drop || utility.statement_if<DropOwnedStmt>(T_DropOwnedStmt)) && may_affect_extension())
         return drop_objects(utility, !drop || drop->behavior == DROP_CASCADE, change);
     change();
 }

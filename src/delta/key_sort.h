@@ -1,7 +1,7 @@
 // Sorting rows in memory by their keys, in the order of RowOrder(type, keys).
 #pragma once
 
-#include "delta/row.h"
+#include "delta/row_order.h"
 
 namespace dt {
 

@@ -1,4 +1,4 @@
-// Rows in memory, and how they compare.
+// Rows in memory: their copies, their hashes, and whether they are identical.
 #pragma once
 
 #include "pg/list.h"
@@ -98,27 +98,5 @@ struct RowType {
 // The live columns of a table.
 RowType row_type_of(TupleDesc desc);
 RowType row_type_of(Oid relid);
-
-class RowOrder {
-public:
-    RowOrder() = default;
-
-    // An arbitrary order in which rows tie only if GROUP BY takes them as equal in these columns.
-    RowOrder(const RowType &type, const Places &places);
-
-    void add(int place, Oid collation, Oid op, bool nulls_first);
-    int compare(Row left, Row right) const;
-
-    // A sort keeps each row's first key at hand, and looks at the rest only on a tie.
-    NullableDatum first_key(Row row) const { return row[keys_[0].first]; }
-    int compare_first_keys(NullableDatum left, NullableDatum right) const
-    {
-        return ApplySortComparator(left.value, left.isnull, right.value, right.isnull,
-                                   keys_[0].second);
-    }
-
-private:
-    Vector<std::pair<int, SortSupport>> keys_;
-};
 
 } // namespace dt

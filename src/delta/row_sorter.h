@@ -1,7 +1,7 @@
 // Sorting rows by given operators, in memory or past work_mem on disk.
 #pragma once
 
-#include "delta/row.h"
+#include "delta/row_order.h"
 
 namespace dt {
 

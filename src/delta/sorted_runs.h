@@ -3,7 +3,7 @@
 // takes several times as long as the sort by radix that makes a run.
 #pragma once
 
-#include "delta/row.h"
+#include "delta/row_order.h"
 
 struct LogicalTape;
 struct LogicalTapeSet;

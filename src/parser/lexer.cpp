@@ -50,12 +50,6 @@ size_t quoted_length(Text text)
     return length + (text[length] != '\0');
 }
 
-bool is_word_character(char character)
-{
-    return isalnum(static_cast<unsigned char>(character)) || character == '_' ||
-           IS_HIGHBIT_SET(character);
-}
-
 // The same for a word, or for a string in dollar quotes.
 size_t word_length(Text text)
 {

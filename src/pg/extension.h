@@ -15,6 +15,13 @@ inline bool has_extension()
     return OidIsValid(get_extension_oid(extension_name, true));
 }
 
+// Whether DDL may concern the extension's objects. A statement that may not write is left for
+// PostgreSQL to refuse.
+inline bool may_affect_extension()
+{
+    return !XactReadOnly && !IsInParallelMode() && has_extension();
+}
+
 // A table or index in the state schema, or InvalidOid. It takes no lock.
 inline Oid find_state_relation(Text name)
 {

@@ -87,6 +87,13 @@ inline Text join(const Vector<Text> &parts, std::string_view separator = ", ")
     return result.text();
 }
 
+// Whether the byte can be part of a keyword or an unquoted name, leaving aside the dollar sign.
+inline bool is_word_character(char character)
+{
+    return isalnum(static_cast<unsigned char>(character)) || character == '_' ||
+           IS_HIGHBIT_SET(character);
+}
+
 // For a relation that was not locked, or was dropped while we waited for its lock.
 [[noreturn]] inline void reject_as_dropped(Oid relid)
 {

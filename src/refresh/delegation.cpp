@@ -98,8 +98,8 @@ void delegate_upstream_refreshes(const Vector<Oid> &tables)
         if (const PipelineNode *node = find_node(relid);
             node && !(waits && is_refreshed_since(relid, asked_at)))
             ereport(NOTICE, errmsg("upstream dynamic table %s is read as it stands", node->name),
-                    errdetail("You may not operate it, and no worker has refreshed it for this "
-                              "statement."),
+                    errdetail("You lack the OPERATE privilege on it, and no worker has refreshed "
+                              "it for this statement."),
                     errhint("Its owner can allow this with GRANT OPERATE ON DYNAMIC TABLE."));
     }
 }

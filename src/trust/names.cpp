@@ -8,12 +8,6 @@ namespace {
 constexpr Text blanks = " \t\r\n\f";
 constexpr Text operator_characters = "+-*/<>=~!@#%^&|`?";
 
-bool is_letter(char character)
-{
-    return isalnum(static_cast<unsigned char>(character)) || character == '_' ||
-           IS_HIGHBIT_SET(character);
-}
-
 Vector<Oid> schemas_on(Text search_path, Oid role)
 {
     List *names = NIL;
@@ -31,7 +25,7 @@ Text take_identifier(Text &next)
     const bool is_quoted = *next == '"';
     Text start = next + (is_quoted ? 1 : 0);
     next = start;
-    while (is_quoted ? *next && *next != '"' : is_letter(*next) || *next == '$')
+    while (is_quoted ? *next && *next != '"' : is_word_character(*next) || *next == '$')
         next++;
     const int length = static_cast<int>(next - start);
     if (!is_quoted)
@@ -90,7 +84,7 @@ Vector<ObjectAddress> objects_named_in(Text source, Text search_path, Oid role)
         CHECK_FOR_INTERRUPTS();
         const Vector<Oid> qualified = OidIsValid(qualifier) ? Vector{qualifier} : Vector<Oid>();
         const Vector<Oid> &schemas = qualified.empty() ? path : qualified;
-        if (is_letter(*next) || *next == '"') {
+        if (is_word_character(*next) || *next == '"') {
             Text name = take_identifier(next);
             next += std::strspn(next, blanks);
             finder.find_relation_and_type(name, schemas);

@@ -1,6 +1,7 @@
 // Narrows a freezing predicate to the time buckets that have ended.
 #include "sinks/frozen/buckets.h"
 
+#include "planner/time/clock.h"
 #include "sinks/frozen/comparison.h"
 #include "sinks/frozen/lineage.h"
 
@@ -80,7 +81,7 @@ private:
     {
         if (comparison.strategy > BTEqualStrategyNumber || !is_time(exprType(comparison.bound)))
             return false;
-        if (!reads_clock(comparison.bound))
+        if (!planner::reads_clock(comparison.bound))
             return true;
         Node *has_passed = as_of(
             apply_operator("<=", comparison.bound, time_constant(TIMESTAMPTZOID, time_)), time_);

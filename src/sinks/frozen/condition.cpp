@@ -125,11 +125,6 @@ Text describe_condition(Oid relid, Condition condition)
     return text;
 }
 
-bool reads_clock(Condition condition)
-{
-    return any_node(condition, [](Node *node) { return is_clock(node); });
-}
-
 bool is_nondeterministic(Condition condition)
 {
     return any_node(condition, [](Node *node) {

@@ -14,8 +14,6 @@ Condition parse_condition(Oid relid, Text text);
 // Text that parse_condition() reads back under any search_path.
 Text describe_condition(Oid relid, Condition condition);
 
-bool reads_clock(Condition condition);
-
 // Whether a row's answer could change for any reason but the clock and the pinned settings.
 bool is_nondeterministic(Condition condition);
 

@@ -3,6 +3,7 @@
 
 #include "catalog/analysis.h"
 #include "pg/list.h"
+#include "planner/time/clock.h"
 #include "sinks/frozen/buckets.h"
 #include "sinks/frozen/purge.h"
 #include "sinks/frozen/pushdown.h"
@@ -71,7 +72,7 @@ bool depends_on_clock(const Definition &definition)
     if (options.partition_active_time || !options.frozen_where)
         return options.partition_active_time.has_value();
     Condition predicate = parse_condition(relid, in_postgresql(definition, options.frozen_where));
-    if (reads_clock(predicate))
+    if (planner::reads_clock(predicate))
         return true;
     const Marker marker = load_marker(relid);
     return marker.awaiting != Awaiting::Nothing ||

@@ -3,6 +3,7 @@
 
 #include "pg/scope.h"
 #include "pg/tree.h"
+#include "planner/time/clock.h"
 #include "sinks/frozen/condition.h"
 
 namespace dt::frozen {
@@ -17,19 +18,20 @@ bool is_builtin(Oid function)
 // it must run none of their code.
 bool is_builtin_expression(Node *value)
 {
-    return !reads_clock(value) && !is_nondeterministic(value) && !any_node(value, [](Node *node) {
-        if (IsA(node, FuncExpr))
-            return !is_builtin(as<FuncExpr>(node)->funcid);
-        if (IsA(node, OpExpr))
-            return !is_builtin(as<OpExpr>(node)->opno);
-        if (IsA(node, CoerceViaIO))
-            return !is_builtin(exprType(node)) ||
-                   !is_builtin(exprType(as_node(as<CoerceViaIO>(node)->arg)));
-        if (IsA(node, Const))
-            return as<Const>(node)->constisnull;
-        return !IsA(node, List) && !IsA(node, RelabelType) && !IsA(node, NamedArgExpr) &&
-               !IsA(node, Var);
-    });
+    return !planner::reads_clock(value) && !is_nondeterministic(value) &&
+           !any_node(value, [](Node *node) {
+               if (IsA(node, FuncExpr))
+                   return !is_builtin(as<FuncExpr>(node)->funcid);
+               if (IsA(node, OpExpr))
+                   return !is_builtin(as<OpExpr>(node)->opno);
+               if (IsA(node, CoerceViaIO))
+                   return !is_builtin(exprType(node)) ||
+                          !is_builtin(exprType(as_node(as<CoerceViaIO>(node)->arg)));
+               if (IsA(node, Const))
+                   return as<Const>(node)->constisnull;
+               return !IsA(node, List) && !IsA(node, RelabelType) && !IsA(node, NamedArgExpr) &&
+                      !IsA(node, Var);
+           });
 }
 
 bool is_builtin_constant(Node *value)

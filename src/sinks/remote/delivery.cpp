@@ -75,7 +75,7 @@ void send_difference(Sender &sender, const RemoteRows &table, Oid remote, Oid re
         ereport(ERROR, errcode(ERRCODE_FDW_ERROR),
                 errmsg("could not delete rows through foreign table \"%s\"", get_rel_name(remote)),
                 errhint("The remote table must have the types of dynamic table \"%s\", and no "
-                        "trigger or policy that keeps rows.",
+                        "trigger or policy that prevents deletes.",
                         get_rel_name(relid)));
 }
 
