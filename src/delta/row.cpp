@@ -271,18 +271,6 @@ Row RowType::copy_to(char *memory, Row row) const
     return copied;
 }
 
-void RowType::relocate(char *memory) const
-{
-    const Row row = copy_at(memory);
-    char *next = memory + header_size(length());
-    for (int i = 0; i < length(); i++) {
-        if (row.nulls[i] || fields[i].by_value)
-            continue;
-        row.values[i] = PointerGetDatum(next);
-        next += MAXALIGN(flat_size(fields[i], row[i]));
-    }
-}
-
 Row RowType::copy(Row row) const
 {
     return copy_to(as<char>(palloc_extended(size_of_copy(row), MCXT_ALLOC_HUGE)), row);

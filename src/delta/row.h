@@ -82,8 +82,6 @@ struct RowType {
     {
         return {as<Datum>(memory), as<bool>(memory + sizeof(Datum) * length())};
     }
-    // Makes a copy whole again after its bytes have been moved there.
-    void relocate(char *memory) const;
     Row copy(Row row) const;
     static void free(Row copied) { pfree(copied.values); }
     bool identical(Row left, Row right) const;

@@ -1,5 +1,7 @@
 #include "delta/sorted_runs.h"
 
+#include "pg/compat/access.h"
+
 extern "C" {
 #include <lib/binaryheap.h>
 #include <utils/logtape.h>
@@ -10,50 +12,48 @@ namespace {
 
 constexpr size_t max_read_buffer_bytes = 32 * BLCKSZ;
 
-// On a tape, each row's copy follows one of these.
-struct Header {
-    SortedRuns::Tag tag;
-    size_t size;
-};
-
-// Reads a run's rows, one at a time.
+// Reads a run's rows. Each is its tag and then a minimal tuple, which begins with its length.
 class Cursor {
 public:
-    Cursor(LogicalTape *tape, const RowType &type) : tape_(tape), type_(type) {}
+    Cursor(LogicalTape *tape, TupleDesc desc)
+        : tape_(tape), slot_(MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple))
+    {
+    }
 
-    Row row() const { return type_.copy_at(buffer_); }
-    const SortedRuns::Tag &tag() const { return header_.tag; }
+    Row row() const { return {slot_->tts_values, slot_->tts_isnull}; }
+    const SortedRuns::Tag &tag() const { return tag_; }
 
     // Returns false at the end of the run.
     bool advance()
     {
-        if (!read(&header_, sizeof(header_)))
+        if (LogicalTapeRead(tape_, &tag_, sizeof(tag_)) == 0)
             return false;
-        if (header_.size > capacity_) {
-            capacity_ = header_.size;
-            buffer_ = as<char>(repalloc_huge(buffer_, capacity_));
-        }
-        if (!read(buffer_, header_.size))
-            elog(ERROR, "unexpected end of tape");
-        type_.relocate(buffer_);
+        uint32 length = 0;
+        read(&length, sizeof(length));
+        auto *tuple = as<MinimalTupleData>(palloc(length));
+        tuple->t_len = length;
+        read(as<char>(tuple) + sizeof(length), length - sizeof(length));
+        slot_getallattrs(ExecStoreMinimalTuple(tuple, slot_, true));
         return true;
     }
 
     void close()
     {
         LogicalTapeClose(tape_);
-        pfree(buffer_);
+        ExecDropSingleTupleTableSlot(slot_);
         pfree(this);
     }
 
 private:
-    bool read(void *into, size_t size) { return LogicalTapeRead(tape_, into, size) == size; }
+    void read(void *into, size_t size)
+    {
+        if (LogicalTapeRead(tape_, into, size) != size)
+            elog(ERROR, "unexpected end of tape");
+    }
 
     LogicalTape *tape_;
-    const RowType &type_;
-    Header header_ = {};
-    size_t capacity_ = 0;
-    char *buffer_ = as<char>(palloc(0));
+    TupleTableSlot *slot_;
+    SortedRuns::Tag tag_ = {};
 };
 
 // A binaryheap has its greatest element first, so this is the reverse of the rows' order.
@@ -69,20 +69,22 @@ int compare_cursors(Datum first, Datum second, void *order)
 } // namespace
 
 SortedRuns::SortedRuns(const RowType &type, const Places &keys)
-    : type_(type), context_(make_context("dynamic_table runs")),
+    : context_(make_context("dynamic_table runs")),
+      desc_(in_context(context_, [&] { return type.describe(0); })),
       order_(in_context(context_, [&] { return RowOrder(type, keys); })),
       tapes_(in_context(context_, [] { return LogicalTapeSetCreate(false, nullptr, -1); }))
 {
 }
 
-void SortedRuns::add(Row row, const Tag &tag)
+void SortedRuns::add(Row row, Tag tag)
 {
-    Header header = {tag, type_.size_of_copy(row)};
     in_context(context_, [&] {
         if (!current_)
             current_ = LogicalTapeCreate(tapes_);
-        LogicalTapeWrite(current_, &header, sizeof(header));
-        LogicalTapeWrite(current_, row.values, header.size);
+        MinimalTuple tuple = form_minimal_tuple(desc_, row.values, row.nulls);
+        LogicalTapeWrite(current_, &tag, sizeof(tag));
+        LogicalTapeWrite(current_, tuple, tuple->t_len);
+        pfree(tuple);
     });
 }
 
@@ -106,7 +108,7 @@ void SortedRuns::merge_last(int count, Visitor visit)
     binaryheap *heap = in_context(context_, [&] {
         binaryheap *cursors = binaryheap_allocate(count, compare_cursors, &order_);
         for (int i = 0; i < count; i++) {
-            auto *cursor = make<Cursor>(runs_.back().tape, type_);
+            auto *cursor = make<Cursor>(runs_.back().tape, desc_);
             runs_.pop_back();
             if (!cursor->advance())
                 elog(ERROR, "unexpected end of tape");

@@ -1,6 +1,6 @@
 // The on-disk part of consolidation: runs of rows, each sorted by some keys and then by hash, and
-// their merge. A tuplesort would form a tuple of each row and sort it again by comparisons, which
-// takes several times as long as the sort by radix that makes a run.
+// their merge. A tuplesort would sort each run by comparisons, which takes several times as long as
+// the sort by radix.
 #pragma once
 
 #include "delta/row_order.h"
@@ -21,11 +21,11 @@ public:
     // The row lasts until the visitor returns.
     using Visitor = Callback<void(Row row, const Tag &tag)>;
 
-    // It allocates in the memory context that is current now. The type must outlive it.
+    // It allocates in the memory context that is current now.
     SortedRuns(const RowType &type, const Places &keys);
 
-    // Appends to the current run. The row must be a copy: see RowType::copy_to().
-    void add(Row row, const Tag &tag);
+    // Appends to the current run.
+    void add(Row row, Tag tag);
     void end_run();
 
     // Visits the rows of all runs in order, and frees them.
@@ -39,8 +39,8 @@ private:
 
     void merge_last(int count, Visitor visit);
 
-    const RowType &type_;
     MemoryContext context_;
+    TupleDesc desc_;
     RowOrder order_;
     LogicalTapeSet *tapes_;
     LogicalTape *current_ = nullptr;

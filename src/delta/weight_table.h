@@ -27,7 +27,7 @@ public:
     using Visitor = Callback<void(const WeightedRow &, uint64 hash)>;
 
     // Visits the consolidated rows and empties the table. They come in the order of the keys or, if
-    // there are none, in that of their arrival. Each is a copy: see RowType::copy_to().
+    // there are none, in that of their arrival.
     void drain(const Places &keys, Visitor visit, Preview preview = {});
 
     // Likewise, in the order of the keys and then of the hashes.

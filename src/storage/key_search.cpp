@@ -243,6 +243,8 @@ void KeySearch::find_all(Callback<void(RowVisitor)> keys, Callback<void()> visit
     const size_t capacity = std::min(work_mem * size_t{1024} / 4 / sizeof(int64), max_sorted_tids);
     const std::span tids(as<int64>(palloc(capacity * sizeof(int64))), capacity);
     size_t count = 0;
+    int64 live = 0;
+    int64 dead = 0;
     const auto visit_rows = [&] {
         const std::span found = tids.first(std::exchange(count, 0));
         std::ranges::sort(found);
@@ -250,8 +252,12 @@ void KeySearch::find_all(Callback<void(RowVisitor)> keys, Callback<void()> visit
             CHECK_FOR_INTERRUPTS();
             ItemPointerData tid;
             itemptr_decode(&tid, encoded);
-            if (bool is_dead = false; fetch(tid, is_dead))
+            bool is_dead = false;
+            if (fetch(tid, is_dead)) {
+                live++;
                 visit();
+            }
+            dead += is_dead;
         }
     };
     const auto next = [&] { return index_getnext_tid(scan_, ForwardScanDirection); };
@@ -265,6 +271,10 @@ void KeySearch::find_all(Callback<void(RowVisitor)> keys, Callback<void()> visit
     });
     visit_rows();
     pfree(tids.data());
+
+    // Only an ordinary scan marks dead entries, which would otherwise pile up until a vacuum.
+    if (dead > live)
+        keys([&](Row key) { scan(key, {}, [] { return true; }); });
 }
 
 // The scan allocates as it goes.

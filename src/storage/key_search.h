@@ -23,7 +23,7 @@ public:
     void find(Row key, Visitor visit);
 
     // Visits the rows of many keys in the order of the table's pages, as a bitmap scan does, so
-    // that a page is not fetched again for each of its rows. It marks no dead entries.
+    // that a page is not fetched again for each of its rows. It may ask for the keys twice.
     void find_all(Callback<void(RowVisitor)> keys, Callback<void()> visit);
     void close();
 

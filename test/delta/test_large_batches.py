@@ -137,3 +137,14 @@ def test_a_recomputation_that_spills_writes_only_what_differs(quick_db, query):
     written = db.value("""SELECT count(*) FROM result
                           WHERE age(xmin) = (SELECT min(age(xmin)) FROM result)""")
     assert written == (db.multiset(query) - before).total()
+
+
+def test_nulls_take_little_room_on_disk(quick_db):
+    db = quick_db
+    columns = ", ".join(f"c{number} int" for number in range(200))
+    db.execute(f"CREATE TABLE wide ({columns}); INSERT INTO wide SELECT generate_series(1, 10000)")
+    db.create("result", "TABLE wide", "REFRESH_MODE = FULL WAREHOUSE = local")
+    db.execute("UPDATE wide SET c1 = 1 WHERE c0 = 1; SET temp_file_limit = '4MB'")
+    db.assert_action("result", "FULL")
+    db.execute("RESET temp_file_limit")
+    db.assert_matches("result", "TABLE wide")

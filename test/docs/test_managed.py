@@ -38,7 +38,9 @@ def test_the_recipe(publisher, make_cluster):
     cluster = make_cluster({"wal_retrieve_retry_interval": "200ms"})
     subscriber = cluster.create_database(extension=False)
     variables = {"PUBLISHER": f"{publisher.dsn} user=shop_owner", "SUBSCRIBER": subscriber.dsn,
-                 "TABLES": "orders, customers"}
+                 "TABLES": "orders, customers",
+                 # pg_dump must be no older than the server.
+                 "PATH": cluster.run("printenv", "PATH").strip()}
 
     def follow(heading):
         block = re.search(f"^## {heading}$.*?^```bash$(.*?)^```$", PAGE.read_text(), re.M | re.S)

@@ -93,6 +93,8 @@ def test_a_value_keeps_the_representation_of_a_row_that_is_there(quick_db):
 
 def test_other_types_under_an_ordinary_owner(quick_db):
     db = quick_db
+    if not db.rows("SELECT FROM pg_collation WHERE collname = 'und-x-icu'"):
+        pytest.skip("the server was built without ICU")
     db.execute("""CREATE EXTENSION citext;
                   CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2',
                                            deterministic = false);

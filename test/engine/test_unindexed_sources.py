@@ -1,6 +1,6 @@
 """A source that lacks the index for a lookup gets a copy, and one that has it gets none."""
 import pytest
-from support.rows_read import assert_reads_under
+from support.rows_read import assert_reads_under, rows_read
 
 ROWS = 20_000
 LIMIT = ROWS * 0.05
@@ -127,9 +127,22 @@ def test_a_left_joins_counts_of_matches_are_its_groups(db):
     db.execute("UPDATE lines SET item = 5 WHERE id % 2 = 0; ANALYZE")
     db.create("result", query)
     assert db.value("SELECT dynamic_table.explain('result')").count("Aggregates") == 1
-    for change in CHANGE, "DELETE FROM lines WHERE item = 11", "UPDATE lines SET n = 9 WHERE id = 1":
+    for change in CHANGE, "DELETE FROM lines WHERE item = 11":
         db.execute(change)
         assert_reads_under(db, "result", query, LIMIT)
+
+
+@pytest.mark.parametrize("left, where", [("items", "WHERE i.name LIKE 'item _'"), ("few", "")])
+def test_a_left_join_keeps_no_totals_that_few_rows_match(db, left, where):
+    query = f"""SELECT i.id, sum(n), max(label) FROM {left} i LEFT JOIN lines l ON l.item = i.id
+                {where} GROUP BY 1"""
+    db.execute(f"""{LOAD}; ALTER TABLE items ADD PRIMARY KEY (id); CREATE INDEX ON lines (item);
+                   CREATE TABLE few (id int PRIMARY KEY);
+                   INSERT INTO few SELECT generate_series(1, 9); ANALYZE""")
+    db.create("result", query)
+    db.execute("UPDATE lines SET n = n + 1, label = '' WHERE id % 9 = 0")
+    read = rows_read(db, "result", query)
+    assert sum(read.values()) - read.get("items", 0) < LIMIT, read
 
 
 UPSTREAM_INDEXES = "SELECT count(*) FROM pg_indexes WHERE tablename = 'upstream'"

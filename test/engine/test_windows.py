@@ -3,7 +3,7 @@ import pytest
 from psycopg2.errors import InsufficientPrivilege
 
 from generator import frames
-from support.rows_read import assert_reads_under
+from support.rows_read import assert_reads_under, rows_read
 
 ROWS = 20000
 BY_TIME = "PARTITION BY kind ORDER BY at"
@@ -114,6 +114,20 @@ def test_thousands_of_small_partitions_change_at_once(quick_db, work_mem):
             db.execute("""UPDATE t SET x = x + 1 WHERE id %% 7 = %s;
                           DELETE FROM t WHERE id %% 101 = %s""", number, number)
             db.assert_refresh("result", RUNNING, "INCREMENTAL")
+
+
+def test_dead_versions_of_many_partitions_are_not_read_for_ever(quick_db):
+    db = quick_db
+    load_small_partitions(db)
+    db.execute("INSERT INTO t SELECT id + 12000, k + 2000, x FROM t; ANALYZE t")
+    db.create("result", RUNNING)
+    db.execute("ALTER TABLE result SET (autovacuum_enabled = off)")
+    entries = []
+    for _ in range(12):
+        db.execute("UPDATE t SET id = -id")
+        read = rows_read(db, "result", RUNNING)
+        entries.append(sum(count for name, count in read.items() if name.startswith("result")))
+    assert entries[0] >= 24000 and entries[-1] < 8 * entries[0], entries
 
 
 def test_statistics_choose_a_windows_method_only_once(quick_db):

@@ -88,12 +88,14 @@ def stock():
         yield cluster.connect()
 
 
+def without_dialect_hint(error):
+    return error._replace(hint=None) if error and "Snowflake's SQL" in (error.hint or "") else error
+
+
 def outcome(db, text):
     del db.connection.notices[:]
-    error = error_of(db, text)
+    error = without_dialect_hint(error_of(db, text))
     cursor = db.cursor
-    if error and "Snowflake's SQL" in (error.hint or ""):
-        error = error._replace(hint=None)
     result = error or (cursor.statusmessage, cursor.description and cursor.fetchall())
     return result, db.connection.notices
 
@@ -120,7 +122,7 @@ def test_the_servers_own_scripts_parse_alike_whole_or_damaged(db, stock):
         cut = random.randrange(len(words))
         for pieces in (words, words[:cut], words[:cut] + words[cut + 1:]):
             variant = "".join(pieces)
-            error = parse_error(db, variant)
+            error = without_dialect_hint(parse_error(db, variant))
             assert error == parse_error(stock, variant), variant
             errors += bool(error)
     assert 300 < errors < 2400

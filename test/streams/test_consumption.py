@@ -15,9 +15,10 @@ def streamed(quick_db):
                      "CREATE STREAM s ON TABLE source")
     quick_db.execute("""
         INSERT INTO source VALUES (1), (2);
-        CREATE FUNCTION in_sql() RETURNS SETOF int LANGUAGE sql AS 'SELECT id FROM s';
+        CREATE FUNCTION in_sql() RETURNS SETOF int LANGUAGE sql AS 'SELECT id FROM public.s';
         CREATE FUNCTION in_loop() RETURNS SETOF int LANGUAGE plpgsql STABLE AS $$
-            DECLARE n int; BEGIN FOR n IN SELECT in_sql() LOOP RETURN NEXT n; END LOOP; END $$;
+            DECLARE n int;
+            BEGIN FOR n IN SELECT public.in_sql() LOOP RETURN NEXT n; END LOOP; END $$;
         CREATE FUNCTION fetched(c refcursor) RETURNS int LANGUAGE plpgsql AS $$
             DECLARE n int; BEGIN FETCH c INTO n; RETURN n; END $$;
         CREATE VIEW through AS SELECT in_loop() AS id;

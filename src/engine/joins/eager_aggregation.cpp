@@ -4,6 +4,8 @@
 #include "engine/aggregates/registry.h"
 #include "engine/joins/join_search.h"
 #include "engine/lookups/source_copies.h"
+#include "engine/lookups/source_statistics.h"
+#include "engine/physical_planner.h"
 #include "planner/keys.h"
 
 namespace dt::engine {
@@ -12,16 +14,19 @@ namespace {
 // The search for a source is repeated for each aggregate, and each node on the way is copied.
 constexpr size_t max_path = 32;
 
+// Of a source's keys, for grouping it below a left join to pay.
+constexpr double min_matched_share = 0.5;
+
 bool is_plain_node(Rel rel)
 {
     return rel->is<Filter>() || (rel->is<Project>() && rel->as<Project>().barrier == Barrier::None);
 }
 
-bool is_filtered_source(Rel rel)
+Rel below_plain_nodes(Rel rel)
 {
     while (is_plain_node(rel))
         rel = rel->input();
-    return rel->is<Scan>();
+    return rel;
 }
 
 // One way to split an aggregate. The path leads from its input down to a source.
@@ -59,11 +64,13 @@ public:
     }
 
     // A left join has to count each row's matches anyway. If those counts are the query's groups,
-    // one state table can do for both.
+    // one state table can do for both. That is a loss where most of the source matches nothing,
+    // since its totals change more often than its counts.
     bool spares_a_state_table() const
     {
         const Join &join = path_[path_.size() - 2]->as<Join>();
-        return join.is_left && join.input(1) == source_ && has_one_row_in_each(joined());
+        return join.is_left && join.input(1) == source_ && may_keep_most_keys(join) &&
+               has_one_row_in_each(joined());
     }
 
     Rel apply() const
@@ -81,6 +88,21 @@ public:
 
 private:
     Columns keys() const { return either({}, columns_in(searched_)); }
+
+    // Whether no filter drops rows of the left side, and that is not known to be much too small to
+    // have a row for each key of the source.
+    bool may_keep_most_keys(const Join &join) const
+    {
+        Rel left = join.input(0);
+        while (left->is<Project>())
+            left = left->input();
+        if (!left->is<Scan>() || path_.any([&](Rel rel) {
+                return rel != source_ && rel != &join && !rel->is<Project>();
+            }))
+            return false;
+        const std::optional<GroupSize> typical = typical_group(below_plain_nodes(source_), keys());
+        return !typical || estimated_rows(sources_of(left)) * typical->share >= min_matched_share;
+    }
 
     // The aggregate's input, with the source grouped.
     Rel joined() const
@@ -184,7 +206,7 @@ public:
         if (path.size() > max_path || last->is_constant || !last->free.empty() ||
             last->reads_work_table)
             return nullptr;
-        if (is_filtered_source(last))
+        if (below_plain_nodes(last)->is<Scan>())
             return path.size() > 1 && path[path.size() - 2]->is<Join>() ? try_path(groups, path)
                                                                         : nullptr;
         if (!is_plain_node(last) && !last->is<Join>())

@@ -14,6 +14,15 @@ inline IndexScanDesc begin_index_scan(Relation table, Relation index, Snapshot s
 #endif
 }
 
+inline MinimalTuple form_minimal_tuple(TupleDesc desc, Datum *values, bool *nulls)
+{
+#if PG_VERSION_NUM >= 180000
+    return heap_form_minimal_tuple(desc, values, nulls, 0);
+#else
+    return heap_form_minimal_tuple(desc, values, nulls);
+#endif
+}
+
 // Returns the deferrable indexes in which the row may have a conflict.
 inline List *insert_index_entries(ResultRelInfo *table, TupleTableSlot *row, EState *estate,
                                   [[maybe_unused]] bool only_summarizing = false)
