@@ -122,12 +122,13 @@ def test_dead_versions_of_many_partitions_are_not_read_for_ever(quick_db):
     db.execute("INSERT INTO t SELECT id + 12000, k + 2000, x FROM t; ANALYZE t")
     db.create("result", RUNNING)
     db.execute("ALTER TABLE result SET (autovacuum_enabled = off)")
-    entries = []
-    for _ in range(12):
+    for _ in range(11):
         db.execute("UPDATE t SET id = -id")
-        read = rows_read(db, "result", RUNNING)
-        entries.append(sum(count for name, count in read.items() if name.startswith("result")))
-    assert entries[0] >= 24000 and entries[-1] < 8 * entries[0], entries
+        db.assert_action("result", "INCREMENTAL")
+    db.execute("UPDATE t SET id = -id")
+    read = rows_read(db, "result", RUNNING)
+    entries = sum(count for name, count in read.items() if name.startswith("result"))
+    assert 24000 <= entries < 8 * 24000, read
 
 
 def test_statistics_choose_a_windows_method_only_once(quick_db):
