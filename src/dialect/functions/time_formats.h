@@ -30,8 +30,8 @@ struct Element {
 };
 
 inline constexpr Text month_names[] = {"January",   "February", "March",    "April",
-                                "May",       "June",     "July",     "August",
-                                "September", "October",  "November", "December"};
+                                       "May",       "June",     "July",     "August",
+                                       "September", "October",  "November", "December"};
 
 inline constexpr int century_start = 1970;
 
