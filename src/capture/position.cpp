@@ -34,11 +34,13 @@ Position current_position()
     Position position{.next_xid = widen_xid(snapshot->xmax, near),
                       .own_xid = U64FromFullTransactionId(GetTopFullTransactionIdIfAny()),
                       .own_seq = last_seq};
-    // A standby's snapshot has top transactions among the subtransactions.
+    // A standby's snapshot, and an epoch's, has top transactions among the subtransactions. An open
+    // transaction's subtransactions are listed even if they are past xmax.
     for (TransactionId xid : snapshot->takenDuringRecovery
                                  ? std::span(snapshot->subxip, snapshot->subxcnt)
                                  : std::span(snapshot->xip, snapshot->xcnt))
-        position.open_xids.push_back(widen_xid(xid, near));
+        if (TransactionIdPrecedes(xid, snapshot->xmax))
+            position.open_xids.push_back(widen_xid(xid, near));
     std::ranges::sort(position.open_xids);
     return position;
 }

@@ -11,7 +11,7 @@ using Xid = uint64;
 
 struct Position {
     Xid next_xid = 0;      // this and later transactions are unread,
-    Vector<Xid> open_xids; // and so are these, which ascend
+    Vector<Xid> open_xids; // and so are these, which ascend and are all earlier
     Xid own_xid = 0;       // the reader's transaction, which may have written after it read
     int64 own_seq = 0;     // the last of its log rows that it had read
 

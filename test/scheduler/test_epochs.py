@@ -71,6 +71,23 @@ def test_commits_during_a_slow_refresh_do_not_cost_its_consumer_the_instant(db, 
     assert len(slow) == 1 and slow == joined
 
 
+def test_an_open_savepoint_hides_no_change_of_an_earlier_transaction(db):
+    """A snapshot lists an open transaction's subtransactions even when they are past its xmax."""
+    db.create("a", "SELECT k, x FROM t", f"{DOWNSTREAM} REFRESH_MODE = INCREMENTAL")
+    db.create("b", "TABLE a", "TARGET_LAG = '500 ms'")
+    with db.connect() as nested, db.connect() as plain:
+        nested.execute("BEGIN; INSERT INTO t VALUES (2, 2)")
+        db.execute("INSERT INTO t VALUES (3, 3)")
+        plain.execute("BEGIN; INSERT INTO t VALUES (4, 4)")
+        nested.execute("SAVEPOINT s; INSERT INTO t VALUES (5, 5)")
+        wait_until(lambda: db.value("SELECT count(*) FROM b") == 2)
+        plain.execute("COMMIT")
+        nested.execute("COMMIT")
+    wait_for_refresh(db, "b")
+    db.assert_matches("b", "SELECT k, x FROM t")
+    assert set(history(db, "a", "refresh_action")[1:]) - {"NO_DATA"} == {"INCREMENTAL"}
+
+
 def test_an_old_instant_finds_large_values_that_were_since_replaced_and_vacuumed(db):
     large = "(SELECT string_agg(md5(i || '{}'), '') FROM generate_series(1, 300) i)".format
     db.execute(f"ALTER TABLE t ADD body text; UPDATE t SET body = {large('first')}")
