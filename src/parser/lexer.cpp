@@ -107,7 +107,12 @@ void scan(Extent extent, Callback<void(const Token &)> visit, Dialect dialect)
     auto visit_all = [&] {
         core_YYSTYPE value;
         int offset = 0;
-        while (const int code = core_yylex(&value, &offset, scanner)) {
+        int code = 0;
+        for (;;) {
+            // Only the scanner's errors count from the copy. The visitor's count from the source.
+            counting_from(extent, [&] { code = core_yylex(&value, &offset, scanner); });
+            if (code == 0)
+                return;
             const Token token =
                 classify(code, value, state.scanbuf + offset, extent.start + offset);
             scanned = token.end;
@@ -116,7 +121,7 @@ void scan(Extent extent, Callback<void(const Token &)> visit, Dialect dialect)
         }
     };
 
-    if (ErrorData *error = catch_error([&] { counting_from(extent, visit_all); })) {
+    if (ErrorData *error = catch_error(visit_all)) {
         if (!is_fault_of_text(error))
             ReThrowError(error);
         visit({TokenKind::invalid, scanned, extent.end, "", error});
