@@ -30,20 +30,22 @@ def run(_cluster: Cluster, db: Database, options: Options) -> None:
     history = db.multiset("TABLE frozen")
     # The rows that parallel workers read would not be counted.
     db.execute("SET max_parallel_workers = 0")
-    watches = {"plain": Stopwatch(), "frozen": Stopwatch()}
+    drop, watches = Stopwatch(), {"plain": Stopwatch(), "frozen": Stopwatch()}
     rows_read = {}
     for month in range(min(options.rounds, MONTHS - 1)):
-        db.execute(f"DROP TABLE events_{month}")
+        with drop.lap():
+            db.execute(f"DROP TABLE events_{month}")
         for table, watch in watches.items():
             db.execute("BEGIN")
             before = db.value(ROWS_READ)
             with watch.lap():
-                db.assert_action(table, "REINITIALIZE")
+                db.assert_action(table, "INCREMENTAL")
             rows_read[table] = db.value(ROWS_READ) - before
             db.execute("COMMIT")
     db.assert_matches("plain", DAILY)
     if db.multiset("TABLE frozen") != history:
         raise Mismatch("the purge changed frozen rows")
-    print_table(("summary", "refresh, ms", "source rows read in the last round"),
-                [(name, watches[table].median_ms, f"{rows_read[table]:,.0f}") for table, name in
+    print_table(("summary", "DROP TABLE, ms", "refresh, ms", "source rows that the refresh read"),
+                [(name, drop.median_ms, watches[table].median_ms, f"{rows_read[table]:,.0f}")
+                 for table, name in
                  [("plain", "nothing frozen"), ("frozen", "all but the last month frozen")]])
