@@ -19,6 +19,7 @@ ACTORS: list[tuple[Step, float]] = [
     *[(workload.write, 0.02)] * 3,
     (workload.finish_prepared, 0.05),
     (workload.compare, 0.1),
+    (workload.read_exactly, 0.05),
     (workload.change_shape, 0.6),
     (workload.interrupt, 0.5),
     (workload.crash, 15),

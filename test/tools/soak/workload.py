@@ -108,6 +108,19 @@ def compare(db: Database, random: Random) -> None:
     db.execute("COMMIT")
 
 
+def read_exactly(db: Database, random: Random) -> None:
+    """One statement reads the table and runs its query, sometimes after a write of its own."""
+    # The * of "idle" gains a column only at its next refresh.
+    table = random.choice([name for name in TABLES if name != "idle"])
+    db.execute("BEGIN; SET LOCAL dynamic_table.exact_reads = on")
+    if random.random() < 0.3:
+        db.execute(statement(random))
+    # A retype that gave way to a reader reaches the table only at its next refresh.
+    with suppress(psycopg2.errors.DatatypeMismatch):
+        db.assert_matches(table, TABLES[table][1])
+    db.execute(random.choice(["COMMIT", "ROLLBACK"]))
+
+
 def interrupt(db: Database, random: Random) -> None:
     """Cancels or ends one busy process of the database, which may be a worker."""
     db.execute(f"""SELECT {random.choice(['pg_cancel_backend', 'pg_terminate_backend'])}(pid) FROM (
