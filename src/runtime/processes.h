@@ -31,7 +31,8 @@ struct Job {
     bool has_epoch_view = false; // without one it refreshes the tables upstream too
     bool is_retry = false;       // so even a refresh that finds no change is recorded
 
-    // Set by the worker: the transaction that it committed, and that one's last subtransaction.
+    // Set by a worker that read under the epoch's snapshot: the transaction that it committed, and
+    // that one's last subtransaction.
     TransactionId xid = InvalidTransactionId;
     TransactionId last_xid = InvalidTransactionId;
 

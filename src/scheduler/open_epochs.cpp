@@ -166,9 +166,7 @@ Vector<int> OpenEpochs::job_ended(Schedule &schedule, Watch &watch, const Job &j
             continue;
         member.state = MemberState::Done;
         record.refresh_id = check.refresh_id;
-        // A job that took its own snapshot may be ahead of the later epochs, which it must not
-        // join.
-        if (job.has_epoch_view && TransactionIdIsValid(job.xid))
+        if (TransactionIdIsValid(job.xid))
             add_commit(job.epoch, table.relid, {job.xid, job.last_xid});
         table.data_timestamp = check.checked_at;
         table.duration = check.duration;

@@ -149,9 +149,13 @@ private:
                     check.needs_watermark = step.inputs.needs_watermark;
                 });
             run.refresh(job_.is_retry);
-            const Commit commit = current_commit();
-            job_.xid = commit.xid;
-            job_.last_xid = commit.last_xid;
+            // A job that took its own snapshot may be ahead of the later epochs, which must
+            // therefore not see its commit.
+            if (request_.epoch && request_.epoch->is_complete) {
+                const Commit commit = current_commit();
+                job_.xid = commit.xid;
+                job_.last_xid = commit.last_xid;
+            }
             for (const Step &step : run.steps())
                 results_.push_back(
                     {step.relid(),
