@@ -2,7 +2,9 @@
 // and catalogs are always read as they are now, so any DDL in between must be looked for.
 #include "refresh/epoch.h"
 
+#include "capture/leaf.h"
 #include "capture/position.h"
+#include "capture/trigger.h"
 #include "pg/relation.h"
 #include "refresh/run_steps.h"
 #include "runtime/horizon.h"
@@ -110,6 +112,22 @@ bool read_only(const Vector<Step> &steps, const Vector<Oid> &upstream)
            });
 }
 
+// A capture that this transaction completed has waited for writers whose rows are neither in the
+// log nor visible to the epoch's snapshot.
+void check_no_capture_completed(const Vector<Step> &steps)
+{
+    if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
+        return;
+    const Vector<Oid> inputs = relations_read_by(steps);
+    for (const Step &step : steps)
+        for (const Source &source : step.inputs.assessment.sources)
+            if (inputs.contains(source.relid) && lock_leaves(source).any([](const Leaf &leaf) {
+                    return is_changing_capture(leaf.relid) && leaf_signature(leaf) != 0;
+                }))
+                abandon_epoch(
+                    format("The tracking of table \"{}\" began", get_rel_name(source.relid)));
+}
+
 // PostgreSQL lets only a parallel worker take another transaction's now().
 void set_transaction_start(TimestampTz time)
 {
@@ -164,6 +182,7 @@ void enter_epoch(const EpochView &epoch, const Vector<Step> &steps)
         abandon_epoch("An upstream table was refreshed or altered");
     if (has_had_ddl(epoch))
         check_not_altered(with_partitions(relations_read_by(steps)), true);
+    check_no_capture_completed(steps);
     set_transaction_start(epoch.instant);
 }
 

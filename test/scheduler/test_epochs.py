@@ -88,6 +88,58 @@ def test_an_open_savepoint_hides_no_change_of_an_earlier_transaction(db):
     assert set(history(db, "a", "refresh_action")[1:]) - {"NO_DATA"} == {"INCREMENTAL"}
 
 
+def test_a_refresh_that_fell_back_to_the_latest_snapshot_joins_no_older_epoch(make_cluster):
+    db = make_cluster({"max_worker_processes": 16, "dynamic_table.max_workers": 6}
+                      ).create_database()
+    db.execute("""CREATE TABLE t (k int PRIMARY KEY); INSERT INTO t VALUES (1);
+                  CREATE TABLE u AS SELECT generate_series(1, 20) AS k;
+                  CREATE FUNCTION gate(stage int, k int) RETURNS int LANGUAGE plpgsql IMMUTABLE
+                      AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(stage, k); RETURN k; END'""")
+    mode = "REFRESH_MODE = INCREMENTAL"
+    db.create("frozen", "TABLE u", f"{FAST} {mode} FROZEN WHERE (k < 10)")
+    db.create("first", "SELECT gate(1, k) AS k FROM t", f"{FAST} {mode}")
+    db.create("second", "SELECT gate(2, k) AS k FROM first", f"{DOWNSTREAM} {mode}")
+    query = "SELECT sum(k), count(*) FROM (TABLE frozen UNION ALL TABLE second) both_"
+    db.create("total", query, f"{FAST} {mode}")
+    wait_for_refresh(db, "total")
+    db.execute("SELECT pg_advisory_lock(stage, k) FROM (VALUES (1, 2), (2, 2), (1, 3)) v(stage, k)")
+
+    # In the first epoch, "second" starts too late for a composite snapshot.
+    db.execute("INSERT INTO t VALUES (2)")
+    wait_for_blocked(db, "first")
+    db.execute(MANY_COMMITS)
+    db.execute("SELECT pg_sleep(3), pg_advisory_unlock(1, 2)")
+    wait_for_blocked(db, "second")
+    # The next epoch opens before the delete, and "total" reads the delete in the first.
+    db.execute("INSERT INTO t VALUES (3)")
+    wait_for_blocked(db, "first")
+    db.execute("DELETE FROM frozen WHERE k = 5")
+    db.execute("SELECT pg_advisory_unlock(2, 2)")
+    wait_until(lambda: db.matches("total", query))
+    db.execute("SELECT pg_advisory_unlock_all()")
+    wait_for_refresh(db, "total")
+    db.assert_matches("total", query)
+    assert "REINITIALIZE" not in history(db, "total", "refresh_action")[1:]
+
+
+def test_a_writer_that_predates_tracking_may_commit_while_a_refresh_waits(db):
+    db.execute("CREATE TABLE u AS SELECT 1 AS y")
+    query = "SELECT k, u.* FROM t, u"
+    with db.connect() as writer, db.connect() as reader:
+        writer.execute("BEGIN; INSERT INTO t VALUES (2, 2)")
+        db.create("a", query, f"{FAST} REFRESH_MODE = INCREMENTAL")
+        db.create("b", "SELECT k FROM a", FAST)
+        reader.execute("BEGIN; TABLE a")
+        db.execute("ALTER TABLE u ADD z int")
+        # The first attempt captures the new column, and gives up behind the reader.
+        wait_until(lambda: "FAILED" in history(db, "a", "state"))
+        wait_for_blocked(db, "a")
+        writer.execute("COMMIT")
+        reader.execute("COMMIT")
+    wait_for_refresh(db, "b")
+    db.assert_matches("a", query)
+
+
 def test_an_old_instant_finds_large_values_that_were_since_replaced_and_vacuumed(db):
     large = "(SELECT string_agg(md5(i || '{}'), '') FROM generate_series(1, 300) i)".format
     db.execute(f"ALTER TABLE t ADD body text; UPDATE t SET body = {large('first')}")
