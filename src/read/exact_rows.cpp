@@ -6,6 +6,7 @@
 #include "read/exact_rows.h"
 
 #include "capture/leaf.h"
+#include "capture/log.h"
 #include "capture/writer.h"
 #include "catalog/graph.h"
 #include "catalog/last_refresh.h"
@@ -192,6 +193,9 @@ private:
         const Vector<Source> &sources = plan_.assessment.sources;
         offsets_ = load_offsets(definition_.relid, GetActiveSnapshot());
         Backlog backlog = measure_backlog(offsets_, sources);
+        // The log is then read as it is now, without the changes that a later refresh has read.
+        if (is_newer_than_snapshot(log_relation()))
+            return "the change log has been altered since the snapshot";
         finding_.changes += backlog.total();
         for (size_t i = 0; i < sources.size(); i++)
             backlog.changes[i] += upstream_changes_[i];

@@ -142,7 +142,7 @@ Query *load_query(Oid relid)
         ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
                 errmsg("query of dynamic table \"%s\" no longer fits it, because %s",
                        get_rel_name(relid), mismatch),
-                errhint("Change the table with ALTER DYNAMIC TABLE ... AS query."));
+                errhint("Refresh the table, or change it with ALTER DYNAMIC TABLE ... AS query."));
     check_no_cycle(relid, query);
     return query;
 }

@@ -85,6 +85,17 @@ def test_snapshot_outlasts_others_work(db, level, refresh):
     db.assert_matches("balances", BALANCES)
 
 
+@pytest.mark.parametrize("statement", ["VACUUM FULL {}", "ALTER TABLE {} RESET (fillfactor)"])
+def test_snapshot_outlasts_trimming_and_a_change_to_the_log(db, statement):
+    deposit(db, 5)
+    db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+    with db.connect() as other:
+        other.refresh("balances")
+        other.execute("SELECT dynamic_table_state.maintain_change_logs()")
+        other.execute(statement.format("dynamic_table_state.change_log"))
+    assert balance(db) == 25
+
+
 def test_late_commit_and_rollback(db):
     with db.connect() as early, db.connect() as undone:
         for session, amount in (early, 5), (undone, 1000):
