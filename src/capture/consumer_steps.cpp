@@ -67,7 +67,8 @@ void read_whole_leaf(const Leaf &leaf, ChangeVisitor visit)
     Datum *values = make_array<Datum>(layout.size());
     bool *nulls = make_array<bool>(layout.size());
     MemoryContext scratch = make_context("dynamic_table changes");
-    scan_leaf(leaf.relid, GetActiveSnapshot(), [&](TupleTableSlot *row) {
+    SnapshotData snapshot = with_own_writes(GetActiveSnapshot());
+    scan_leaf(leaf.relid, &snapshot, [&](TupleTableSlot *row) {
         for (size_t i = 0; i < layout.size(); i++) {
             values[i] = slot_getattr(row, layout[i].number, &nulls[i]);
             auto *value = as<varlena>(DatumGetPointer(values[i]));

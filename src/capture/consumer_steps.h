@@ -28,7 +28,8 @@ void read_entry(const LogEntry &entry, const Layout &layout, InitialValues initi
                 ChangeFilter filter, ChangeVisitor visit, std::span<const ColumnMove> moves = {},
                 const ReferenceResolver *resolve = nullptr);
 
-// Visits each of the leaf's rows as an insert.
+// Visits each of the leaf's rows as an insert. Like offset_at_snapshot(), it takes in all that this
+// transaction has written, even after the statement began.
 void read_whole_leaf(const Leaf &leaf, ChangeVisitor visit);
 
 // An offset that has read all that the snapshot sees.

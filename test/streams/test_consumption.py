@@ -58,6 +58,16 @@ def test_copy_consumes_through_a_trigger(streamed):
     assert (ids(streamed, "sink"), ids(streamed, "s")) == ([1, 2], [])
 
 
+def test_initial_rows_include_those_written_since_the_statement_began(streamed):
+    streamed.execute("""
+        CREATE OR REPLACE STREAM s ON TABLE source SHOW_INITIAL_ROWS = TRUE;
+        CREATE FUNCTION add_row() RETURNS void LANGUAGE sql AS 'INSERT INTO source VALUES (3)';
+        CREATE FUNCTION count_rows() RETURNS bigint LANGUAGE plpgsql STABLE
+            AS 'BEGIN RETURN (SELECT count(*) FROM s); END'""")
+    streamed.execute("SELECT add_row(), count_rows(); INSERT INTO sink SELECT id FROM s")
+    assert (ids(streamed, "sink"), ids(streamed, "s")) == ([1, 2, 3], [])
+
+
 def test_a_writer_of_the_source_cannot_skip_its_own_rows(streamed):
     assert_refused(streamed, "INSERT INTO source VALUES (3), ((SELECT max(n) FROM in_sql() n))",
                    "55006", "while a statement is writing")
