@@ -16,6 +16,8 @@ struct Departure {
 // between its halves. In TopMemoryContext.
 Vector<Departure> departures;
 
+HTAB *unfinished_moves = nullptr; // in TopTransactionContext
+
 Departure &current_departure()
 {
     const int depth = DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH));
@@ -37,13 +39,52 @@ HeapTupleHeader header_of(TupleTableSlot *row)
     return tuple ? tuple->t_data : nullptr;
 }
 
+std::optional<Move> move_of(Relation leaf, TupleTableSlot *deleted)
+{
+    HeapTupleHeader header = header_of(deleted);
+    if (!header || !HeapTupleHeaderIndicatesMovedPartitions(header))
+        return std::nullopt;
+    return Move{RelationGetRelid(leaf), itemptr_encode(&deleted->tts_tid)};
+}
+
+void create_unfinished_moves()
+{
+    static MemoryContextCallback on_end = {[](void *) { unfinished_moves = nullptr; }};
+    HASHCTL control{.keysize = sizeof(Move), .entrysize = sizeof(Move)};
+    control.hcxt = TopTransactionContext;
+    unfinished_moves = hash_create("dynamic_table unfinished moves", 8, &control,
+                                   HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+    MemoryContextRegisterResetCallback(TopTransactionContext, &on_end);
+}
+
+// Returns whether the move was unfinished.
+bool forget_move(Move move)
+{
+    return unfinished_moves && hash_search(unfinished_moves, &move, HASH_REMOVE, nullptr);
+}
+
 } // namespace
+
+std::optional<Move> begin_move(Relation leaf, TupleTableSlot *row)
+{
+    const std::optional<Move> move = move_of(leaf, row);
+    if (!move)
+        return std::nullopt;
+    if (!unfinished_moves)
+        create_unfinished_moves();
+    hash_search(unfinished_moves, &*move, HASH_ENTER, nullptr);
+    return move;
+}
+
+void finish_move(Move move)
+{
+    forget_move(move);
+}
 
 void note_deleted_row(Relation leaf, TupleTableSlot *row)
 {
-    if (HeapTupleHeader header = header_of(row);
-        header && HeapTupleHeaderIndicatesMovedPartitions(header))
-        current_departure() = {GetCurrentTransactionId(), HeapTupleHeaderGetCmax(header),
+    if (const std::optional<Move> move = move_of(leaf, row); move && !forget_move(*move))
+        current_departure() = {GetCurrentTransactionId(), HeapTupleHeaderGetCmax(header_of(row)),
                                RelationGetRelid(leaf)};
 }
 

@@ -100,6 +100,7 @@ extern "C" {
 #include <commands/view.h>
 #include <common/hashfn.h>
 #include <common/int.h>
+#include <executor/execPartition.h>
 #include <executor/executor.h>
 #include <executor/functions.h>
 #include <executor/spi.h>

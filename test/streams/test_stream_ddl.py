@@ -153,6 +153,36 @@ def test_a_row_that_moves_is_an_insert_only_where_it_was_not_before(db):
     assert shown(db, "arrivals") == ["+12 a", "+15 echo"]
 
 
+MOVE_AND_INSERT = """MERGE INTO t USING (VALUES (1, {}), (9, 2)) s (id, k) ON t.id = s.id
+                     WHEN MATCHED THEN UPDATE SET k = s.k
+                     WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.k)"""
+
+
+@pytest.mark.parametrize("statement, expected", [
+    (MOVE_AND_INSERT.format(3), ["+9 2"]),
+    (MOVE_AND_INSERT.format(2), ["+9 2"]),
+    ("UPDATE t SET k = CASE id WHEN 1 THEN 3 ELSE 2 END", ["+2 2"]),
+    ("WITH moved AS (UPDATE t SET k = CASE id WHEN 1 THEN 3 ELSE 2 END) SELECT", ["+2 2"]),
+    ("UPDATE t SET k = 2", ["+2 2"]),
+])
+@pytest.mark.parametrize("skipped", [0, 1])
+def test_half_of_a_move_hides_no_insert(db, statement, expected, skipped):
+    db.execute(f"""
+        CREATE TABLE t (id int, k int) PARTITION BY LIST (k);
+        CREATE TABLE watched (k int, id int) PARTITION BY LIST (k);
+        CREATE TABLE one PARTITION OF watched FOR VALUES IN (1);
+        CREATE TABLE two PARTITION OF watched FOR VALUES IN (2);
+        ALTER TABLE t ATTACH PARTITION watched FOR VALUES IN (1, 2);
+        CREATE TABLE three PARTITION OF t FOR VALUES IN (3);
+        INSERT INTO t VALUES (1, 1), (2, 3);
+        CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+        CREATE TRIGGER skip BEFORE INSERT ON two FOR EACH ROW WHEN (new.id = {skipped})
+            EXECUTE FUNCTION skip();
+        CREATE STREAM s ON TABLE watched APPEND_ONLY = true""")
+    db.execute(statement)
+    assert shown(db, value="k") == expected
+
+
 def test_an_attached_table_shows_its_rows_and_not_its_past(db):
     db.execute(f"""{PARTITIONED}; CREATE TABLE late (LIKE t); CREATE STREAM past ON TABLE late;
                    CREATE STREAM initial ON TABLE t APPEND_ONLY = true SHOW_INITIAL_ROWS = true;
