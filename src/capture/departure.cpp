@@ -201,8 +201,9 @@ void scan_with_departures(const LogOffset &offset, Oid leaf, EntryVisitor visit)
     scan_unread(leaf, offset.position, &snapshot, visit, Departures::Included);
 }
 
-// A leaf that came back may have left several times. Any one departure will do, since the changes
-// before it, less the rows that it found, undo just the rows that the consumer had.
+// A leaf that came back may have left several times. Any departure will do that saw all that the
+// consumer has read, since the changes before it, less the rows that it found, undo just the rows
+// that the consumer had. A refresh under an old snapshot may have read its own later writes.
 std::optional<Departure> find_departure(const LogOffset &offset, Oid leaf)
 {
     std::optional<Departure> found;
@@ -212,7 +213,9 @@ std::optional<Departure> find_departure(const LogOffset &offset, Oid leaf)
             return true;
         is_whole = toast_raw_datum_size(entry.batch) > VARHDRSZ;
         if (is_whole && !found)
-            found = decode_departure(entry);
+            if (const Departure departure = decode_departure(entry);
+                departure.position.has_read(offset.position.own_xid, 0))
+                found = departure;
         return is_whole;
     });
     return is_whole ? found : std::nullopt;

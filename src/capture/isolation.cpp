@@ -2,6 +2,7 @@
 
 #include "capture/log.h"
 #include "capture/trigger.h"
+#include "capture/truncation.h"
 #include "capture/unqueued.h"
 #include "pg/relation.h"
 #include "pg/storage.h"
@@ -134,7 +135,8 @@ bool has_pending_rows(Oid leaf)
     const bool in_statement =
         table->rd_refcnt > 1 || DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0;
     table_close(table, NoLock);
-    return in_statement && (AfterTriggerPendingOnRel(leaf) || has_unfinished_statement(leaf));
+    return in_statement && (AfterTriggerPendingOnRel(leaf) || has_unfinished_statement(leaf) ||
+                            is_being_truncated(leaf));
 }
 
 void check_no_pending_rows(Oid leaf)

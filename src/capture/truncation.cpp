@@ -12,14 +12,16 @@ namespace {
 struct Truncation {
     Oid leaf;
     SubTransactionId subtransaction;
+    bool logs_rows; // or else a gap
     bool was_written = false;
 };
 
 Vector<Truncation> truncations; // those under way, from the oldest; in TopMemoryContext
 
-Truncation *find_truncation(Oid leaf)
+Truncation *find_logged_truncation(Oid leaf)
 {
-    Truncation *found = std::ranges::find(truncations, leaf, &Truncation::leaf);
+    Truncation *found = std::ranges::find_if(
+        truncations, [&](const Truncation &one) { return one.leaf == leaf && one.logs_rows; });
     return found == truncations.end() ? nullptr : found;
 }
 
@@ -50,19 +52,26 @@ void complete_all_but(size_t oldest)
 void capture_truncation(Relation table)
 {
     const Oid leaf = RelationGetRelid(table);
-    if (find_truncation(leaf))
+    if (find_logged_truncation(leaf))
         return;
-    if (!has_lossless_consumer(leaf) && !is_truncation_worth_logging(leaf))
-        return log_gap(leaf, Gap::Truncated);
-    log_all_rows(table, -1);
+    const bool logs_rows = has_lossless_consumer(leaf) || is_truncation_worth_logging(leaf);
+    if (logs_rows)
+        log_all_rows(table, -1);
+    else
+        log_gap(leaf, Gap::Truncated);
     in_context(TopMemoryContext, [&] {
-        truncations.push_back({leaf, GetCurrentSubTransactionId()});
+        truncations.push_back({leaf, GetCurrentSubTransactionId(), logs_rows});
     });
+}
+
+bool is_being_truncated(Oid leaf)
+{
+    return truncations.any([&](const Truncation &one) { return one.leaf == leaf; });
 }
 
 bool note_write_if_truncating(Oid leaf)
 {
-    Truncation *truncation = find_truncation(leaf);
+    Truncation *truncation = find_logged_truncation(leaf);
     if (truncation)
         truncation->was_written = true;
     return truncation != nullptr;

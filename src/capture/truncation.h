@@ -14,7 +14,10 @@ namespace dt {
 // For the BEFORE TRUNCATE trigger.
 void capture_truncation(Relation table);
 
-// Call it before logging a write to the leaf. Returns whether a TRUNCATE of the leaf is under way.
+// Whether a TRUNCATE of the leaf is under way. Its rows and its log may then disagree.
+bool is_being_truncated(Oid leaf);
+
+// Call it before logging a write to the leaf. Returns whether a TRUNCATE will log the rows instead.
 bool note_write_if_truncating(Oid leaf);
 
 // Runs a TRUNCATE statement, and then logs the rows that it left.

@@ -55,6 +55,17 @@ def test_a_partition_leaves(db, changes):
         db.execute(fill("t", 4, 2))
 
 
+def test_a_partition_leaves_again_after_an_old_snapshot_wrote_to_it_and_refreshed(db):
+    db.create("totals", TOTALS)
+    with db.connect() as old:
+        old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+        db.execute("""ALTER TABLE t DETACH PARTITION t_1;
+                      ALTER TABLE t ATTACH PARTITION t_1 FOR VALUES IN (1, 5)""")
+        old.execute(f"{fill('t', 1, 1)}; REFRESH DYNAMIC TABLE totals; COMMIT")
+    db.execute("DROP TABLE t_1")
+    db.assert_refresh("totals", TOTALS, "INCREMENTAL")
+
+
 def test_other_readers_of_a_detached_table_lose_nothing(db):
     db.execute("""CREATE TABLE late (note text, x int, k int, id int, day int)
                       PARTITION BY LIST (k);

@@ -162,6 +162,27 @@ def test_plain_statements_queue_no_trigger(sales):
     assert_follows(sales)
 
 
+@pytest.mark.parametrize("sales", [PARTITIONS], indirect=True, ids=["partitioned"])
+@pytest.mark.parametrize("when, tables", [("BEFORE", "sales"), ("AFTER", "even, shops_copy")])
+def test_a_refresh_inside_a_truncate_rebuilds(sales, when, tables):
+    sales.execute("CREATE TABLE shops_copy AS TABLE shops; CREATE TABLE other ()")
+    query = "SELECT shop, count(*) FROM sales LEFT JOIN shops_copy s ON s.id = shop GROUP BY 1"
+    sales.create("counts", query)
+    sales.execute(trigger(f"{when} TRUNCATE ON other", """
+        INSERT INTO sales SELECT -i, 1, 1 FROM generate_series(1, 9) i;
+        PERFORM dynamic_table.refresh('counts'); RETURN NULL"""))
+    sales.execute(f"TRUNCATE {tables}, other")
+    sales.assert_refresh("counts", query, "REINITIALIZE")
+
+
+def test_a_row_copied_without_its_last_column_takes_the_sources_default(quick_db):
+    quick_db.execute("""CREATE TABLE old AS SELECT 1 AS k; ALTER TABLE old ADD x int;
+                        CREATE TABLE t (k int); ALTER TABLE t ADD x int DEFAULT 5""")
+    quick_db.create("copied", "TABLE t")
+    quick_db.execute("INSERT INTO t TABLE old")
+    quick_db.assert_refresh("copied", "TABLE t", "INCREMENTAL")
+
+
 def test_a_virtual_generated_column(quick_db):
     if quick_db.connection.server_version < 180000:
         pytest.skip("PostgreSQL 18 has the first virtual columns")
