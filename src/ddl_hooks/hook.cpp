@@ -25,6 +25,7 @@
 #include "ddl_hooks/truncate.h"
 #include "pg/hook.h"
 #include "read/exact_reads.h"
+#include "runtime/activity.h"
 #include "runtime/preload.h"
 #include "streams/consumption.h"
 
@@ -82,6 +83,9 @@ void process_utility(PlannedStmt *planned, Text source, bool read_only_tree,
         completing_truncations([&] { run_handlers(handlers, utility); });
     else
         run_handlers(handlers, utility);
+    if (IsA(planned->utilityStmt, TransactionStmt) &&
+        as<TransactionStmt>(planned->utilityStmt)->kind == TRANS_STMT_COMMIT_PREPARED)
+        note_prepared_commit();
     if (IsBinaryUpgrade) {
         adopt_upgraded_state_table(utility);
         complete_upgraded_guard(utility);

@@ -137,7 +137,7 @@ void on_resource_release(ResourceReleasePhase phase, bool, bool, void *)
         end_transaction();
 }
 
-// Nothing tells us when a prepared transaction ends, so those that have not are part of the stamp.
+// Nothing warns us that a prepared transaction is ending, so those that have not are in the stamp.
 // One in another database may have altered a role.
 uint64 hash_prepared_transactions()
 {
@@ -197,6 +197,11 @@ void note_table_change(Oid leaf)
 void note_database_change()
 {
     touch(table_slots + database_slot(MyDatabaseId));
+}
+
+void note_prepared_commit()
+{
+    touch(cluster_slot);
 }
 
 void init_activity()

@@ -22,13 +22,17 @@ ActivityStamp tables_activity(const Vector<Oid> &leaves);
 // again. Read it once for all tables. It needs no transaction.
 ActivityStamp database_activity();
 
-// Has this process's latch set by the next commit that changes a stamp of this database, bar COMMIT
-// PREPARED. Call it before each wait, outside a transaction, and before reading the stamps.
+// Has this process's latch set by the next commit that changes a stamp of this database. Call it
+// before each wait, outside a transaction, and before reading the stamps.
 void wake_on_next_change();
 
 // Make this transaction's commit change a stamp.
 void note_table_change(Oid leaf);
 void note_database_change();
+
+// Call it after COMMIT PREPARED. The prepared transaction changed the stamps as it became visible,
+// but that was before it sent its invalidations, so a refresh may since have used an outdated plan.
+void note_prepared_commit();
 
 // Installs hooks, and asks for shared memory if the library is being preloaded.
 void init_activity();

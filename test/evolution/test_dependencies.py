@@ -177,6 +177,21 @@ def test_an_idle_table_sees_a_role_altered_from_another_database(db, cluster, ow
     assert db.rows("TABLE d") == [(2,)]
 
 
+def test_an_idle_table_sees_a_function_that_a_prepared_transaction_replaced(db):
+    function = """CREATE OR REPLACE FUNCTION version_number() RETURNS int IMMUTABLE LANGUAGE plpgsql
+                  AS 'BEGIN RETURN {}; END';"""
+    # The commit unlinks their files after it is visible, and before it sends its invalidations.
+    dropped = "".join(f"CREATE TABLE junk.t{i} (k text PRIMARY KEY);" for i in range(300))
+    db.execute(f"{function.format(1)} CREATE TABLE one AS SELECT 1 AS k")
+    db.create("d", "SELECT k * version_number() FROM one", FAST)
+    db.execute(f"CREATE SCHEMA junk; {dropped}")
+    db.execute(f"BEGIN; DROP SCHEMA junk CASCADE; {function.format(2)} PREPARE TRANSACTION 'new'")
+    wait_until_idle(db, "d")
+    db.execute("COMMIT PREPARED 'new'")
+    wait_for_refresh(db, "d")
+    assert db.rows("TABLE d") == [(2,)]
+
+
 @pytest.mark.parametrize("revoke", ["readers FROM reporter", "SELECT ON notes FROM readers",
                                     "EXECUTE ON FUNCTION twice FROM PUBLIC"])
 def test_an_idle_table_fails_once_its_owner_may_not_run_the_query(db, owned, revoke):
