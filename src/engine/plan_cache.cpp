@@ -217,6 +217,12 @@ void with_temporary_pins(Callback<void()> body)
     unpin_after(count);
 }
 
+uint64 count_invalidations()
+{
+    watch_for_changes();
+    return invalidations;
+}
+
 void init_plan_cache()
 {
     DefineCustomIntVariable("dynamic_table.plan_cache_size",

@@ -16,6 +16,9 @@ CompiledPlan &cached_plan(Oid relid, bool is_for_key, Callback<CompiledPlan *()>
 // Runs body, and unpins the plans that only it asked for. Nothing may point into those afterwards.
 void with_temporary_pins(Callback<void()> body);
 
+// A number that grows whenever this process hears of a change that may outdate a plan.
+uint64 count_invalidations();
+
 void init_plan_cache();
 
 } // namespace dt::engine

@@ -233,7 +233,7 @@ private:
         const std::string_view live_text = live ? nodeToString(live) : "";
         const PendingChanges::Basis basis = {
             load_last_refresh(definition_.relid, GetActiveSnapshot()).refresh_id, plan_.fingerprint,
-            count_invalidations(),
+            engine::count_invalidations(),
             hash_bytes_extended(as<unsigned char>(live_text.data()),
                                 static_cast<int>(live_text.size()), 0),
             tables};

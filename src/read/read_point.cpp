@@ -1,6 +1,7 @@
 #include "read/read_point.h"
 
 #include "capture/writer.h"
+#include "engine/plan_cache.h"
 
 namespace dt::exact {
 namespace {
@@ -13,15 +14,6 @@ ActivityStamp read_stamp(const Vector<Oid> &tables)
 }
 
 } // namespace
-
-uint64 count_invalidations()
-{
-    static uint64 count;
-    static bool is_counting;
-    if (!std::exchange(is_counting, true))
-        CacheRegisterRelcacheCallback([](Datum, Oid) { count++; }, 0);
-    return count;
-}
 
 // A standby's snapshot has top transactions among the subtransactions.
 ReadPoint::Unseen ReadPoint::Unseen::by(Snapshot snapshot)
@@ -42,7 +34,10 @@ ReadPoint ReadPoint::current()
     // A rollback to a savepoint keeps the command id, but not the subtransaction's.
     if (const TransactionId xid = GetTopTransactionIdIfAny())
         point.own_writes_ = {xid, GetCurrentSubTransactionId(), snapshot->curcid, count_captures()};
-    point.invalidations_ = count_invalidations();
+    VirtualTransactionId transaction;
+    GET_VXID_FROM_PGPROC(transaction, *MyProc);
+    point.transaction_ = transaction.localTransactionId;
+    point.invalidations_ = engine::count_invalidations();
     point.transaction_start_ = GetCurrentTransactionStartTimestamp();
     point.statement_start_ = GetCurrentStatementStartTimestamp();
     return point;
@@ -54,7 +49,7 @@ bool ReadPoint::sees_same_as(const ReadPoint &other) const
 {
     return unseen_ == other.unseen_ && own_writes_ == other.own_writes_ &&
            has_same_catalog(other) &&
-           (!IsolationIsSerializable() || transaction_start_ == other.transaction_start_);
+           (!IsolationIsSerializable() || transaction_ == other.transaction_);
 }
 
 bool ReadPoint::has_same_clock(const ReadPoint &other) const
@@ -71,7 +66,8 @@ bool ReadPoint::can_use_stamps() const
 
 ActivityStamp ReadPoint::stamp(const Vector<Oid> &tables) const
 {
-    if (!can_use_stamps())
+    // A parallel query can't take the latest snapshot.
+    if (!can_use_stamps() || IsInParallelMode())
         return std::nullopt;
     const ActivityStamp stamp = read_stamp(tables);
     return Unseen::by(GetLatestSnapshot()) == unseen_ ? stamp : std::nullopt;

@@ -6,9 +6,6 @@
 
 namespace dt::exact {
 
-// A number that grows whenever this process hears that a relation has been altered.
-uint64 count_invalidations();
-
 class ReadPoint {
 public:
     // That of the active snapshot.
@@ -27,7 +24,7 @@ public:
     bool is_unchanged_since(const ReadPoint &earlier, ActivityStamp stamp,
                             const Vector<Oid> &tables) const;
 
-    // Whether a relation has been altered between the two.
+    // Whether no relation, function or role has been altered between the two.
     bool has_same_catalog(const ReadPoint &other) const
     {
         return invalidations_ == other.invalidations_;
@@ -58,7 +55,8 @@ private:
     Unseen unseen_ = {};
     OwnWrites own_writes_ = {};
     uint64 invalidations_ = 0;
-    TimestampTz transaction_start_ = 0;
+    LocalTransactionId transaction_ = InvalidLocalTransactionId;
+    TimestampTz transaction_start_ = 0; // all transactions of one query string share it
     TimestampTz statement_start_ = 0;
 };
 

@@ -145,6 +145,18 @@ def test_function_in_a_parallel_worker(quick_db):
     assert quick_db.value(query) == quick_db.value("SELECT sum(balance) FROM truth")
 
 
+def test_function_in_a_parallel_leader_after_an_earlier_read(quick_db):
+    open_bank(quick_db).execute(f"""
+        CREATE FUNCTION balance_of(int) RETURNS numeric STABLE PARALLEL RESTRICTED LANGUAGE plpgsql
+        AS 'BEGIN RETURN (SELECT balance FROM balances WHERE id = $1); END'; {PLANS[-1]}""")
+    query = "SELECT balance_of(id) FROM accounts WHERE id + 0 = 1"
+    assert "Gather" in str(quick_db.rows(f"EXPLAIN {query}"))
+    for expected in 25, 30:
+        quick_db.execute("TABLE balances")
+        deposit(quick_db, 5)
+        assert quick_db.value(query) == expected
+
+
 def add_parallel_reader(db, body):
     db.execute(f"""CREATE FUNCTION total() RETURNS numeric STABLE PARALLEL SAFE LANGUAGE plpgsql
                    AS 'BEGIN RETURN (SELECT sum(balance) FROM public.balances); END';

@@ -96,6 +96,18 @@ def test_snapshot_outlasts_trimming_and_a_change_to_the_log(db, statement):
     assert balance(db) == 25
 
 
+def test_write_skew_is_found_in_the_second_transaction_of_a_query_string(db):
+    read = "BEGIN ISOLATION LEVEL SERIALIZABLE; TABLE balances"
+    with db.connect() as other:
+        db.execute("TABLE balances")
+        db.execute(f"{read}; COMMIT; {read}")
+        other.execute(read)
+        with pytest.raises(psycopg2.errors.SerializationFailure):
+            for statement in "INSERT INTO entries VALUES (DEFAULT, 1, -20)", "COMMIT":
+                other.execute(statement)
+                db.execute(statement)
+
+
 def test_late_commit_and_rollback(db):
     with db.connect() as early, db.connect() as undone:
         for session, amount in (early, 5), (undone, 1000):

@@ -68,6 +68,19 @@ def test_policy_on_a_source_is_the_owners(db):
         db.refresh("balances")
 
 
+def test_a_policy_stops_applying_as_the_owner_leaves_its_role(db):
+    db.execute("""GRANT pg_monitor TO banker; ALTER TABLE entries ENABLE ROW LEVEL SECURITY;
+                  CREATE POLICY everything ON entries TO pg_monitor USING (true)""")
+    db.refresh("balances")
+    assert balance(db) == 20
+    db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    assert balance(db) == 20
+    with db.connect() as other:
+        other.execute("REVOKE pg_monitor FROM banker")
+    db.execute("TABLE truth")  # a new lock brings the news
+    assert balance(db) is None
+
+
 def test_readers_settings_and_role_do_not_reach_the_query(db, teller, mode):
     db.execute("CREATE TABLE times (at timestamptz); SET timezone = 'UTC'")
     db.create("days", "SELECT at::date::text, current_user::text FROM times", f"{EXACT} {mode}")
