@@ -132,5 +132,9 @@ def try_to_lose_changes(history: History) -> None:
     if any(stream.append_only and source.unread(stream) for stream in source.streams.values()):
         attempts.append(("ALTER TABLE t ALTER x TYPE int USING random()", "55000",
                          "has unread changes"))
-    history.expect_error(*history.random.choice(attempts))
+    sql, code, cause = history.random.choice(attempts)
+    history.expect_error(sql, code, cause)
+    # PostgreSQL can't recover if a crash loses the rollback of an unlogged table's creation.
+    if "UNLOGGED" in sql:
+        history.execute("CHECKPOINT")
     _note_ddl(history)
