@@ -68,8 +68,11 @@ Progress progress_of(const ModifyTableState &statement)
 // The partition to which PostgreSQL is about to route the row that it has just deleted.
 ResultRelInfo &destination_of(ModifyTableState &statement, ResultRelInfo &origin)
 {
+    // The statement keeps the map, and a condition runs in memory that lasts for one row.
+    const TupleConversionMap *map = in_context(statement.ps.state->es_query_cxt,
+                                               [&] { return ExecGetChildToRootMap(&origin); });
     TupleTableSlot *row = origin.ri_newTupleSlot;
-    if (const TupleConversionMap *map = ExecGetChildToRootMap(&origin))
+    if (map)
         row = execute_attr_map_slot(map->attrMap, row, statement.mt_root_tuple_slot);
     return *ExecFindPartition(&statement, statement.rootResultRelInfo,
                               statement.mt_partition_tuple_routing, row, statement.ps.state);

@@ -183,6 +183,21 @@ def test_half_of_a_move_hides_no_insert(db, statement, expected, skipped):
     assert shown(db, value="k") == expected
 
 
+def test_many_rows_move_between_partitions_with_other_column_orders(db):
+    db.execute("""
+        CREATE TABLE t (id int, k int, v text) PARTITION BY RANGE (k);
+        CREATE TABLE watched (v text, k int, id int) PARTITION BY HASH (id);
+        CREATE TABLE even (k int, v text, id int);
+        ALTER TABLE watched ATTACH PARTITION even FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+        CREATE TABLE odd PARTITION OF watched FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+        ALTER TABLE t ATTACH PARTITION watched FOR VALUES FROM (0) TO (2);
+        CREATE TABLE rest PARTITION OF t DEFAULT;
+        INSERT INTO t SELECT i, i % 4, i % 4 FROM generate_series(1, 4000) i;
+        CREATE STREAM s ON TABLE watched APPEND_ONLY = true;
+        UPDATE t SET id = id + 1, k = (k + 1) % 4""")
+    assert db.rows("SELECT v, count(*) FROM s GROUP BY v") == [("3", 1000)]
+
+
 def test_an_attached_table_shows_its_rows_and_not_its_past(db):
     db.execute(f"""{PARTITIONED}; CREATE TABLE late (LIKE t); CREATE STREAM past ON TABLE late;
                    CREATE STREAM initial ON TABLE t APPEND_ONLY = true SHOW_INITIAL_ROWS = true;
