@@ -33,11 +33,14 @@ DeltaExecutor::Ending DeltaExecutor::run(const Vector<int64> &changes, OutputWri
             stored_delta(*op);
         if (op->inputs.empty())
             watch_rows(workload_.net_changes += deltas_[op->number].size);
-        if (!is_cut_short() && is_changed(*op) && copy_number(compiled_, op->rel) &&
-            !update_copy(compiled_, *op, stored_delta(*op)))
-            report_damage();
-        if (!is_cut_short() && may_write)
-            add_copies(compiled_, *op);
+        // A copy may depend on the time, which finish() must then store.
+        if (!is_cut_short() && is_changed(*op) && copy_number(compiled_, op->rel)) {
+            has_written_ = true;
+            if (!update_copy(compiled_, *op, stored_delta(*op)))
+                report_damage();
+        }
+        if (!is_cut_short() && may_write && add_copies(compiled_, *op))
+            has_written_ = true;
     }
 
     if (!is_cut_short() && !compiled_.root_state_is_result && is_changed(plan.root())) {

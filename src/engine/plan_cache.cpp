@@ -134,7 +134,8 @@ void on_relation_change(Datum, Oid relid)
     for (const Entry &entry : entries)
         if (CompiledPlan *compiled = entry.compiled;
             !OidIsValid(relid) || relid == any_object_relid || relid == compiled->relid ||
-            compiled->plan.watched.contains(relid) || compiled->state_tables.contains(relid))
+            compiled->plan.watched.contains(relid) || compiled->state_tables.contains(relid) ||
+            compiled->copy_tables.any([&](const CopyTable &copy) { return copy.relid == relid; }))
             compiled->is_stale = true;
 }
 

@@ -65,6 +65,52 @@ def test_copies_come_and_go_without_a_rebuild(db):
     assert db.value("SELECT count(*) FROM pg_class WHERE relname ~ '^kept_.*_1...$'") == 0
 
 
+@pytest.mark.parametrize("comparison", ["<=", ">"])
+@pytest.mark.parametrize("is_copied_late", [False, True])
+def test_time_moves_a_row_of_a_copy_once(db, comparison, is_copied_late):
+    query = f"""SELECT i.id, l.id AS line FROM items i JOIN (
+                    SELECT id, lower(label) FROM lines WHERE due {comparison} now()) l
+                ON l.lower = i.name"""
+    db.execute(f"""ALTER TABLE lines ADD due timestamptz; {LOAD};
+                   UPDATE lines SET due = CASE id % 2 WHEN 0 THEN now() ELSE 'infinity' END;
+                   ANALYZE lines""")
+    if is_copied_late:
+        db.execute("CREATE INDEX by_label ON lines (lower(label))")
+    db.execute("BEGIN; INSERT INTO lines VALUES (0, 0, 'Late', 0, now() + '1 microsecond')")
+    db.create("result", query)
+    db.execute("COMMIT; DROP INDEX IF EXISTS by_label")
+    for _ in range(2):
+        db.assert_refresh("result", query, ("INCREMENTAL", "NO_DATA"))
+    db.execute("INSERT INTO items VALUES (0, 'late')")
+    db.assert_refresh("result", query, "INCREMENTAL")
+
+
+def test_a_new_unique_index_does_not_swap_two_copies(db):
+    query = """SELECT k, b.v AS b, c.v AS c FROM a JOIN b USING (k) JOIN c USING (x)
+               WHERE c.v < 0"""
+    db.execute("""CREATE TABLE a (k int NOT NULL, x int); CREATE INDEX ON a (k);
+                  CREATE INDEX ON a (x); INSERT INTO a SELECT i, i FROM generate_series(1, 100) i;
+                  CREATE TABLE b AS SELECT i AS k, i AS v FROM generate_series(1, 5000) i;
+                  CREATE TABLE c AS SELECT k AS x, -v AS v FROM b; ANALYZE a, b, c""")
+    db.create("result", query)
+    assert copies(db) == 2
+    db.execute("CREATE UNIQUE INDEX ON a (k); INSERT INTO a VALUES (200, 200)")
+    db.assert_refresh("result", query, "INCREMENTAL")
+
+
+def test_a_copy_is_reindexed_under_a_cached_plan(db):
+    db.execute(f"{LOAD}; ANALYZE items, lines")
+    db.create("result", JOIN)
+    table = db.value("SELECT 'result'::regclass::oid")
+    with db.connect() as other:
+        for _ in range(3):
+            db.execute(CHANGE)
+            db.assert_refresh("result", JOIN, "INCREMENTAL")
+            for number in 1000, 1001:
+                other.execute(
+                    f"REINDEX TABLE CONCURRENTLY dynamic_table_state.kept_{table}_{number}")
+
+
 @pytest.mark.parametrize("index, key, serves", [
     ("(item, id DESC) WHERE n > 0", "item", True),
     ("(item) WHERE item IS NOT NULL", "item", True),

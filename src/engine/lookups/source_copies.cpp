@@ -52,12 +52,13 @@ Vector<Text> index_definitions(const SourceCopy &copy)
         [&](const StateIndex &index) { return index.definition(copy.op->rel->columns); });
 }
 
-// What a copy's table has as its comment, to say which rows and indexes it has.
+// What a copy's table has as its comment, to say which rows and indexes it has. The fingerprint
+// fixes the order of the nodes, but not that of the operators.
 Text signature(const CompiledPlan &compiled, const SourceCopy &copy)
 {
     StringBuilder text;
-    text << psprintf("Copy for operator %d of plan " UINT64_FORMAT, copy.op->number,
-                     compiled.plan.fingerprint);
+    text << psprintf("Copy of node %d of plan " UINT64_FORMAT,
+                     compiled.plan.nodes.index_of(copy.op->rel), compiled.plan.fingerprint);
     for (const Places &lookup : lookup_places(copy))
         text << ", by " << join(lookup.map(StateTable::column_name), " ");
     for (Text index : index_definitions(copy))
@@ -184,8 +185,9 @@ bool find_copies_to_read(CompiledPlan &compiled)
     return true;
 }
 
-void add_copies(CompiledPlan &compiled, const Operator &op)
+bool add_copies(CompiledPlan &compiled, const Operator &op)
 {
+    const size_t before = compiled.copy_tables.size();
     for (const SourceCopy &copy : compiled.plan.copies)
         if (copy.op == &op && !table_of(compiled, op.rel) &&
             is_worth_indexing(copy.unindexed, copy.scans))
@@ -193,6 +195,7 @@ void add_copies(CompiledPlan &compiled, const Operator &op)
                 if (!indexes_upstream_instead(compiled.plan, copy))
                     build_copy(compiled, copy);
             });
+    return compiled.copy_tables.size() > before;
 }
 
 void add_upstream_indexes(CompiledPlan &compiled)

@@ -25,9 +25,9 @@ void find_copies(CompiledPlan &compiled);
 // being dropped.
 bool find_copies_to_read(CompiledPlan &compiled);
 
-// Makes the copies of the operator's node that have become worth having. The state tables below it
-// must be up to date.
-void add_copies(CompiledPlan &compiled, const Operator &op);
+// Makes the copies of the operator's node that have become worth having, and returns whether it
+// made any. The state tables below it must be up to date.
+bool add_copies(CompiledPlan &compiled, const Operator &op);
 
 // Makes the indexes on upstream dynamic tables that add_copies() would make in place of copies.
 void add_upstream_indexes(CompiledPlan &compiled);
