@@ -351,3 +351,29 @@ def test_an_error_at_the_remote_commit_is_only_for_the_owner(near, far):
     near.execute("DELETE FROM t WHERE k = 'a'; SET ROLE pg_signal_backend")
     near.execute("REFRESH DYNAMIC TABLE totals")
     assert far.value("SELECT k FROM copy WHERE x = 987654") == "b"
+
+
+@pytest.mark.parametrize("verb", ["REFRESH", "REFRESH OVERWRITE"])
+def test_a_remote_snapshot_that_predates_the_last_delivery_is_refused(near, far, verb):
+    create(near)
+    near.execute("BEGIN; SELECT count(*) FROM totals_remote")
+    with near.connect() as other:
+        other.execute("INSERT INTO t VALUES ('new', 1); REFRESH DYNAMIC TABLE totals")
+        other.execute("DELETE FROM t WHERE k = 'new'")
+    assert_refused(near, f"{verb} DYNAMIC TABLE totals", "40001", "the remote table")
+    near.execute("ROLLBACK")
+    assert_sent(near, far)
+
+
+def test_a_frozen_row_and_a_live_one_with_its_key_keep_their_remote_columns(near, far):
+    far.execute("ALTER TABLE copy ADD day date, ADD note text")
+    near.execute("""CREATE TABLE plans (k text PRIMARY KEY, x bigint, day date);
+                    INSERT INTO plans VALUES ('a', 1, '2020-01-01')""")
+    create(near, "TABLE plans", "REFRESH_MODE = INCREMENTAL FROZEN WHERE (day < '2021-01-01')")
+    near.execute("UPDATE plans SET day = '2022-01-01'; REFRESH DYNAMIC TABLE totals")
+    far.execute("UPDATE copy SET note = extract(year FROM day)")
+    for change, expected in [("UPDATE plans SET x = 2, day = day + 1", [(1, "2020"), (2, "2022")]),
+                             ("DELETE FROM plans", [(1, "2020")])]:
+        near.execute(change)
+        near.assert_action("totals", "INCREMENTAL")
+        assert far.rows("SELECT x, note FROM copy ORDER BY day") == expected

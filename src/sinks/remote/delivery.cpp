@@ -13,7 +13,7 @@
 #include "pg/relation.h"
 #include "pg/utility.h"
 #include "runtime/progress.h"
-#include "sinks/frozen/condition.h"
+#include "sinks/frozen/marker.h"
 #include "sinks/remote/remote_commit.h"
 #include "sinks/remote/remote_state.h"
 #include "sinks/remote/remote_table.h"
@@ -51,15 +51,43 @@ bool is_in_step(Oid relid, Oid counter, const RemoteState &state)
                 .empty();
 }
 
-// nextval() would change what the session's lastval() gives.
-void count_delivery(Oid relid, Oid counter, const RemoteState &state)
+// Our remote transaction may have begun before we locked the table, and so before another session
+// made the last delivery. It could then neither change nor compare those rows.
+void check_sees_last_delivery(Oid relid, Oid remote, const RemoteState &state)
 {
-    catalog_query("INSERT INTO dynamic_table_state.deliveries "
-                  "VALUES ($1, setval($2, coalesce(pg_sequence_last_value($2), 0) + 1), $3, $4) "
-                  "ON CONFLICT (relid) DO UPDATE SET number = excluded.number, remote_identity = "
-                  "$3, stamp = $4",
-                  {relid, counter, state.identity, state.stamp});
+    for (const ResultRow &last : catalog_query("SELECT remote_xid FROM dynamic_table_state."
+                                               "deliveries WHERE relid = $1 AND stamp = $2",
+                                               {relid, state.stamp}))
+        if (!sees_remote_transaction(remote, last.integer(0)))
+            ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                    errmsg("could not serialize access to the remote table of dynamic table \"%s\"",
+                           get_rel_name(relid)),
+                    errdetail("It was refreshed after this transaction first used its server."),
+                    errhint("Retry the transaction."));
+}
+
+// nextval() would change what the session's lastval() gives.
+void count_delivery(Oid relid, Oid counter, const RemoteState &state, int64 remote_xid)
+{
+    catalog_query(
+        "INSERT INTO dynamic_table_state.deliveries "
+        "VALUES ($1, setval($2, coalesce(pg_sequence_last_value($2), 0) + 1), $3, $4, $5)"
+        " ON CONFLICT (relid) DO UPDATE SET (number, remote_identity, stamp, remote_xid) ="
+        " (excluded.number, $3, $4, $5)",
+        {relid, counter, state.identity, state.stamp, remote_xid});
     XLogFlush(XactLastRecEnd);
+}
+
+// The columns that say whether a row is held.
+Places held_row_places(const Definition &definition)
+{
+    const Oid relid = definition.relid;
+    Places places;
+    if (frozen::needs_marker(definition.options))
+        for (const Var *column :
+             each<Var>(pull_var_clause(frozen::load_marker(relid).held_rows(), 0)))
+            places.add(live_column_numbers(relid).index_of(column->varattno));
+    return places;
 }
 
 void send_difference(Sender &sender, const RemoteRows &table, Oid remote, Oid relid)
@@ -96,10 +124,11 @@ bool deliver(const Definition &definition, const Places &key)
         return false;
 
     report_phase("sending changes");
+    check_sees_last_delivery(relid, remote, state);
     if (!can_follow || !fits_result(remote, relid))
         fit_remote_table(remote, relid);
     const RemoteRows table(remote, relid);
-    Sender sender(table, key);
+    Sender sender(table, key, held_row_places(definition));
     const auto logged_changes = [&](DeltaVisitor visit) {
         read_changes(counter, result, [&](const Datum *values, const bool *nulls, int weight) {
             visit({const_cast<Datum *>(values), const_cast<bool *>(nulls)}, weight);
@@ -112,7 +141,7 @@ bool deliver(const Definition &definition, const Places &key)
             send_difference(sender, table, remote, relid);
     });
     hide_errors_of_remote_commit(relid);
-    count_delivery(relid, counter, state);
+    count_delivery(relid, counter, state, remote_transaction_id(remote));
     finish_command();
     mark_consumed(counter, {result});
     return !has_followed && sender.rows_sent() > 0;
@@ -120,8 +149,7 @@ bool deliver(const Definition &definition, const Places &key)
 
 void distrust_remote_table(Oid relid)
 {
-    catalog_query("UPDATE dynamic_table_state.deliveries SET stamp = NULL WHERE relid = $1",
-                  {relid});
+    catalog_query("UPDATE dynamic_table_state.deliveries SET number = 0 WHERE relid = $1", {relid});
 }
 
 void forget_deliveries(Oid relid)

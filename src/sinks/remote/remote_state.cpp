@@ -46,6 +46,19 @@ RemoteState read_remote_state(Oid remote)
     return {parts[0], format("{} {} {}", parts[0], parts[1], local_stamp(remote))};
 }
 
+int64 remote_transaction_id(Oid remote)
+{
+    return pg_strtoint64(query_remotely(remote, "SELECT txid_current()::text")[0]);
+}
+
+bool sees_remote_transaction(Oid remote, int64 id)
+{
+    return !query_remotely(remote, format("SELECT '' WHERE txid_current() = {} OR "
+                                          "txid_visible_in_snapshot({}, txid_current_snapshot())",
+                                          id, id))
+                .empty();
+}
+
 bool has_remote_rows(Oid remote)
 {
     return !query_remotely(remote, format("SELECT '' FROM {} LIMIT 1", remote_name(remote)))

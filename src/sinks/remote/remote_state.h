@@ -17,6 +17,13 @@ struct RemoteState {
 
 RemoteState read_remote_state(Oid remote);
 
+// The id of our transaction on the remote server.
+int64 remote_transaction_id(Oid remote);
+
+// Whether that transaction sees the writes of the one with this id. postgres_fdw takes one snapshot
+// for all of it, even when we are at READ COMMITTED.
+bool sees_remote_transaction(Oid remote, int64 id);
+
 bool has_remote_rows(Oid remote);
 
 // The columns of its primary key or else of a unique index, among those named. It may be empty.

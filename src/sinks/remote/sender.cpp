@@ -53,9 +53,9 @@ void in_batches(const Delta &rows, const RowType &type, size_t unit, int column,
 
 } // namespace
 
-Sender::Sender(const RemoteRows &table, const Places &key)
+Sender::Sender(const RemoteRows &table, const Places &key, const Places &qualifiers)
     : table_(table), type_(table.type()), result_key_(if_sortable(type_, key)),
-      remote_key_(if_sortable(type_, table.find_key()))
+      qualifiers_(qualifiers), remote_key_(if_sortable(type_, table.find_key()))
 {
 }
 
@@ -141,9 +141,13 @@ bool Sender::send_by(const Places &key, DeltaSource delta)
     };
     for_each_group(sorted, type_, key, begin_group, visit, end_group);
 
+    Places matched = key;
+    if (!key.empty() && key == result_key_)
+        for (int place : qualifiers_)
+            matched.add(place);
     // Deletes go first, so that the updates and inserts violate no unique index.
-    send_deletes(deletes, key, missing);
-    const bool has_updated = send_updates(updates, key);
+    send_deletes(deletes, matched, missing);
+    const bool has_updated = send_updates(updates, matched);
     deletes.release();
     updates.release();
     if (has_updated)

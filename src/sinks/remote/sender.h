@@ -8,8 +8,9 @@ namespace dt::remote {
 
 class Sender {
 public:
-    // The key is the result's, or empty if it has none.
-    Sender(const RemoteRows &table, const Places &key);
+    // The key is the result's, or empty if it has none. A frozen row may share it with another row,
+    // but then differs in one of the qualifiers.
+    Sender(const RemoteRows &table, const Places &key, const Places &qualifiers);
 
     // Sends the delta, which it may read twice. Returns false, with part of the work done, if the
     // remote table lacks a row that should change or go, or has more than one with an updated row's
@@ -30,6 +31,7 @@ private:
     const RemoteRows &table_;
     const RowType &type_;
     Places result_key_;
+    Places qualifiers_;
     Places remote_key_;
     int64 rows_sent_ = 0;
 };
