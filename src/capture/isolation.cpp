@@ -125,6 +125,45 @@ void check_snapshot(const Source &source, const Vector<Leaf> &leaves)
     }
 }
 
+// Whether the catalog's row has the property, and got it after the active snapshot.
+template <typename Form>
+bool has_gained(HeapTuple row, Callback<bool(const Form *)> property,
+                Callback<Vector<const Form *>()> earlier_rows)
+{
+    if (!row)
+        return false;
+    const TransactionId writer = HeapTupleHeaderGetXmin(row->t_data);
+    const bool is_recent = property(form_of<Form>(row)) &&
+                           !TransactionIdIsCurrentTransactionId(writer) &&
+                           XidInMVCCSnapshot(writer, GetActiveSnapshot());
+    ReleaseSysCache(row);
+    return is_recent && !earlier_rows().any(property);
+}
+
+bool is_newly_unique(Oid index)
+{
+    return has_gained<FormData_pg_index>(
+        SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index)),
+        [](const FormData_pg_index *form) { return form->indisunique && form->indisvalid; },
+        [&] {
+            return forms_at_snapshot<FormData_pg_index>(IndexRelationId, IndexRelidIndexId,
+                                                        Anum_pg_index_indexrelid, index);
+        });
+}
+
+bool is_newly_not_null(Oid relid, AttrNumber column)
+{
+    return has_gained<FormData_pg_attribute>(
+        SearchSysCacheAttNum(relid, column),
+        [&](const FormData_pg_attribute *form) {
+            return form->attnum == column && form->attnotnull;
+        },
+        [&] {
+            return forms_at_snapshot<FormData_pg_attribute>(
+                AttributeRelationId, AttributeRelidNumIndexId, Anum_pg_attribute_attrelid, relid);
+        });
+}
+
 } // namespace
 
 // A deferred constraint leaves pending triggers too, but then no statement has the table open or is
@@ -184,6 +223,16 @@ void check_not_swapped(Oid relid)
         if (!same_rows(relid, &ours, latest))
             fail_to_serialize(relid, "It was rewritten");
     });
+}
+
+void check_no_newer_constraints(const Source &source)
+{
+    Relation table = table_open(source.relid, AccessShareLock);
+    const Vector<Oid> indexes = to_vector<Oid>(RelationGetIndexList(table));
+    table_close(table, NoLock);
+    if (indexes.any(is_newly_unique) ||
+        source.columns.any([&](AttrNumber one) { return is_newly_not_null(source.relid, one); }))
+        fail_to_serialize(source.relid, "It gained a unique index or a NOT NULL constraint");
 }
 
 void check_not_ahead(const LogOffset &offset)

@@ -25,6 +25,10 @@ void check_readable(const Source &source, const Vector<Leaf> &leaves);
 // snapshot (see pg/storage.h), since a refresh would not see its rows and would write them again.
 void check_not_swapped(Oid relid);
 
+// Fails if the source has gained a unique index, or a NOT NULL on one of its columns, since the
+// active snapshot. A plan relies on those, and the rows that the snapshot sees may break them.
+void check_no_newer_constraints(const Source &source);
+
 // Fails if the offset is past the active snapshot.
 void check_not_ahead(const LogOffset &offset);
 

@@ -1,6 +1,7 @@
 // The steps of each refresh action, and the fallbacks from an incremental one.
 #include "refresh/action.h"
 
+#include "capture/isolation.h"
 #include "engine/executor.h"
 #include "engine/lookups/source_copies.h"
 #include "engine/state_tables.h"
@@ -41,6 +42,7 @@ private:
     void apply(const Backlog &backlog);
     void rebuild(RefreshAction action, Text reason, std::optional<Saving> saving = {});
     void replan();
+    void check_plan_fits_snapshot() const;
     void move_offsets();
 
     const Definition &definition_;
@@ -134,6 +136,7 @@ void Action::recompute_without_plan(RefreshAction action, Text reason)
 void Action::apply(const Backlog &backlog)
 {
     report_phase("applying changes");
+    check_plan_fits_snapshot();
     const TimestampTz start = GetCurrentTimestamp();
     finish_command();
     CostModel costs(record_, plan(), work_mem);
@@ -186,6 +189,7 @@ void Action::rebuild(RefreshAction action, Text reason, std::optional<Saving> sa
 {
     if (sink_.update_plan_needs())
         compiled_ = &sinks::plan_for(definition_);
+    check_plan_fits_snapshot();
     const TimestampTz start = GetCurrentTimestamp();
     outcome_.action = action;
     outcome_.reason = reason;
@@ -240,8 +244,14 @@ void Action::replan()
     CacheInvalidateRelcacheByRelid(definition_.relid);
     finish_command();
     compiled_ = &sinks::plan_for(definition_);
+    check_plan_fits_snapshot();
     move_offsets();
     finish_command();
+}
+
+void Action::check_plan_fits_snapshot() const
+{
+    std::ranges::for_each(plan().assessment.sources, check_no_newer_constraints);
 }
 
 void Action::move_offsets()

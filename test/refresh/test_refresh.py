@@ -1,6 +1,7 @@
 """What a refresh decides, and what it writes."""
 import psycopg2
 import pytest
+from support.outcome import error_of
 
 STATE_TABLES = "SELECT count(*) FROM pg_class WHERE relname LIKE 'kept%' AND relkind = 'm'"
 FULL_QUERIES = {
@@ -139,3 +140,23 @@ def test_state_tables_go_with_their_table(t):
     assert t.value(STATE_TABLES) == 2
     t.execute("DROP TABLE result")
     assert t.value(STATE_TABLES) == 0
+
+
+@pytest.mark.parametrize("ddl, is_refused", [
+    ("CREATE UNIQUE INDEX ON r (k)", True),
+    ("ALTER TABLE r ALTER w SET NOT NULL", True),
+    ("CREATE INDEX ON r (k); ALTER TABLE r ALTER k SET STATISTICS 5", False),
+])
+def test_a_constraint_that_is_newer_than_the_snapshot_is_not_trusted(db, ddl, is_refused):
+    query = "SELECT k, w FROM l LEFT JOIN r USING (k)"
+    db.execute("""CREATE TABLE l AS SELECT 1 AS k; CREATE TABLE r (k int NOT NULL, w int);
+                  INSERT INTO r VALUES (1, 1), (1, NULL)""")
+    db.create("d", query)
+    db.execute("INSERT INTO l VALUES (2)")
+    db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+    with db.connect() as other:
+        other.execute(f"DELETE FROM r WHERE w IS NULL; {ddl}")
+    error = error_of(db, "REFRESH DYNAMIC TABLE d")
+    assert (error and error.code) == ("40001" if is_refused else None)
+    db.execute("COMMIT")
+    db.assert_refresh("d", query, ("INCREMENTAL", "REINITIALIZE"))
