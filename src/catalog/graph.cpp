@@ -111,7 +111,7 @@ const PipelineNode *load_node(Oid relid)
         watched.push_back(relid);
         watched.append(with_views);
         return make<PipelineNode>(std::move(*definition), quote_qualified_identifier(schema, name),
-                                  inputs, upstream);
+                                  inputs, upstream, with_views.filter(is_view));
     });
 }
 

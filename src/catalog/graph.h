@@ -47,6 +47,7 @@ struct PipelineNode {
     Text name;            // with its schema, quoted
     Vector<Oid> inputs;   // its input_relations()
     Vector<Oid> upstream; // those of them that are dynamic tables
+    Vector<Oid> views;    // through which it reads its inputs
 
     Oid relid() const { return definition.relid; }
 

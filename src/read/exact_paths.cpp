@@ -365,7 +365,7 @@ void describe_relation(PlannerInfo *root, Oid relid, bool is_parent, RelOptInfo 
 
 // As for a view, the sources must be locked before the statement takes its snapshot. Otherwise it
 // could wait for a TRUNCATE and a reload, and then see neither the old rows nor the new ones. The
-// range table is what a cached plan locks.
+// range table is what a cached plan locks. Views are locked so that all scans use one definition.
 void lock_sources_with_plan(PlannedStmt *planned, const Vector<Oid> &tables)
 {
     const auto is_read_exactly = [&](const PipelineNode &node) {
@@ -373,7 +373,7 @@ void lock_sources_with_plan(PlannedStmt *planned, const Vector<Oid> &tables)
     };
     Vector<Oid> sources;
     for (const PipelineNode *node : nodes_upstream(tables, is_read_exactly))
-        for (Oid input : node->inputs)
+        for (Oid input : node->views + node->inputs)
             if (lock_if_exists(input))
                 sources.append(has_subclass(input) ? to_vector<Oid>(find_all_inheritors(
                                                          input, AccessShareLock, nullptr))

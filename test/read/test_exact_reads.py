@@ -70,6 +70,13 @@ def test_own_writes_and_savepoints(db, level):
         db.assert_matches("balances", BALANCES)
 
 
+def test_a_view_under_the_table_keeps_its_definition_while_it_is_read(db):
+    db.create("through_view", "TABLE truth", EXACT)
+    db.execute("BEGIN; TABLE through_view")
+    with db.connect() as other, pytest.raises(psycopg2.errors.LockNotAvailable):
+        other.execute(f"SET lock_timeout = 10; CREATE OR REPLACE VIEW truth AS {BALANCES}")
+
+
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("refresh", ["SELECT", "REFRESH DYNAMIC TABLE balances",
                                      "REFRESH OVERWRITE DYNAMIC TABLE balances",
