@@ -214,6 +214,8 @@ Properties to_properties(const Definition &definition)
     Properties properties = {{format_key, current_format}, {"query", definition.text}};
     add_followed(properties, definition.followed);
     add_state(properties, definition);
+    if (definition.unfrozen_at)
+        properties.push_back({"unfrozen_at", format("{}", *definition.unfrozen_at)});
     if (!definition.code_owners)
         properties.push_back({"code_owners_unrecorded", ""});
     for (Text role : definition.code_owners.value_or(Vector<Text>()))
@@ -246,6 +248,8 @@ Definition from_properties(Oid relid, const Properties &properties)
             continue;
         else if (same_text(name, format_key))
             check_format("a dynamic table's definition", value, current_format);
+        else if (same_text(name, "unfrozen_at"))
+            definition.unfrozen_at = pg_strtoint64(value);
         else if (same_text(name, "query"))
             definition.text = value;
         else if (!read_state(definition, property) &&

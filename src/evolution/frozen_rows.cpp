@@ -3,8 +3,13 @@
 
 #include "catalog/analysis.h"
 #include "catalog/grants.h"
+#include "catalog/graph.h"
+#include "catalog/locks.h"
 #include "engine/build_record.h"
 #include "engine/statements/statement.h"
+#include "evolution/assessments.h"
+#include "runtime/locks.h"
+#include "sinks/frozen/purge.h"
 #include "sinks/frozen/region.h"
 #include "sinks/partitioned/partitions.h"
 #include "sinks/table_sink.h"
@@ -28,19 +33,22 @@ void with_rows_of(Oid relid, Callback<void(Condition frozen_rows)> body)
     set_filled(relid, was_filled);
 }
 
+void check_no_row(Oid relid, Condition harmed, Text action)
+{
+    engine::run_once(frozen::select_rows(relid, harmed), false, [&](Row) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("cannot %s of dynamic table \"%s\"", action, get_rel_name(relid)),
+                errdetail("That would change its frozen rows."),
+                errhint("Keep the column as it is, or BACKFILL a new table FROM this one."));
+    });
+}
+
 void check_no_frozen_row(Oid relid, Text test, Text action)
 {
     with_rows_of(relid, [&](Condition frozen_rows) {
         Condition harmed = nullptr;
         with_neutral_settings([&] { harmed = frozen::parse_condition(relid, test); });
-        engine::run_once(
-            frozen::select_rows(relid, frozen::both(frozen_rows, harmed)), false, [&](Row) {
-                ereport(
-                    ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-                    errmsg("cannot %s of dynamic table \"%s\"", action, get_rel_name(relid)),
-                    errdetail("That would change its frozen rows."),
-                    errhint("Keep the column as it is, or BACKFILL a new table FROM this one."));
-            });
+        check_no_row(relid, frozen::both(frozen_rows, harmed), action);
     });
 }
 
@@ -65,6 +73,31 @@ bool admit_delete(Oid relid)
                 errmsg("must be owner of dynamic table %s", get_rel_name(relid)),
                 errhint("Only its owner may delete its frozen rows."));
     return true;
+}
+
+void review_purge_time(Oid relid)
+{
+    const PipelineNode *node = find_node(relid);
+    if (!node || !node->definition.options.frozen_where)
+        return;
+    const Definition definition = load_definition(relid);
+    frozen::Marker marker = frozen::find_marker(relid);
+    if (!marker.purge_before || !marker.as_of)
+        return;
+    std::optional<TimestampTz> safe_time;
+    try_without_waiting([&] {
+        with_definition(definition, [&] {
+            safe_time = frozen::find_purge_time(relid, marker.frozen_rows(), *marker.as_of);
+        });
+    });
+    if (safe_time >= marker.purge_before)
+        return;
+    try_or_give_way([&] {
+        lock_for_change(relid);
+        marker = frozen::find_marker(relid);
+        if (std::exchange(marker.purge_before, std::nullopt))
+            frozen::save_marker(marker);
+    });
 }
 
 bool has_frozen_rows(Oid relid)
@@ -106,6 +139,18 @@ void check_frozen_values_fit(Oid relid, Text column, Text new_type)
                         format("{}::{}::{}::{} IS DISTINCT FROM {}::{}", name, new_type, old_type,
                                form, name, form),
                         format("change the type of column \"{}\"", column));
+}
+
+void check_region_survives(Oid relid, const Vector<frozen::Substitute> &casts)
+{
+    with_rows_of(relid, [&](Condition before) {
+        Condition after = frozen::parse_condition(relid, frozen::load_marker(relid).frozen, casts);
+        if (!equal(before, after))
+            check_no_row(relid,
+                         frozen::either(frozen::both(before, frozen::complement(after)),
+                                        frozen::both(after, frozen::complement(before))),
+                         "change the type of a FROZEN WHERE column");
+    });
 }
 
 void reload_with_frozen_rows(Oid target, Callback<void()> load)

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "delta/delta.h"
+#include "sinks/frozen/condition.h"
 
 namespace dt {
 
 // Whether a DELETE from the dynamic table can be right. Fails if it is not its owner's.
 bool admit_delete(Oid relid);
+
+// After DDL on what the table reads, withdraws its purge_before if that is no longer safe.
+void review_purge_time(Oid relid);
 
 // For the following, the caller holds AccessExclusiveLock on a table with a frozen region.
 
@@ -16,6 +20,9 @@ void remove_unfrozen_rows(Oid relid);
 // Fails if a frozen row has a value in the column, or one that would not survive the cast.
 void check_frozen_values_can_go(Oid relid, Text column);
 void check_frozen_values_fit(Oid relid, Text column, Text new_type);
+
+// Fails if the casts would take a row out of the frozen region, or into it.
+void check_region_survives(Oid relid, const Vector<frozen::Substitute> &casts);
 
 // Empties the table for load, and fails unless that brings back all the rows that were frozen.
 // It also takes a partition of any dynamic table.

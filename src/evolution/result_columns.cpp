@@ -160,14 +160,14 @@ Text type_of(const TargetEntry *output)
                                 FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
 }
 
-Text collated_type_of(const TargetEntry *output)
+// A type or a value, followed by the output's collation if it has one.
+Text collated(Text sql, const TargetEntry *output)
 {
     const Oid collation = exprCollation(as_node(output->expr));
-    Text type = type_of(output);
     if (OidIsValid(collation))
         with_neutral_settings(
-            [&] { type = format("{} COLLATE {}", type, generate_collation_name(collation)); });
-    return type;
+            [&] { sql = format("{} COLLATE {}", sql, generate_collation_name(collation)); });
+    return sql;
 }
 
 // SQL for the column's value in the output's type. An enum that is created anew has no cast from
@@ -191,7 +191,7 @@ void change_columns(const ColumnPlan &plan, bool keep_values)
     Vector<Text> removals = plan.dropped.map(quote_identifier);
     auto convert = [&](const TargetEntry *output, Text from) {
         conversions.push_back(format("ALTER {} TYPE {} USING {}", quote_identifier(output->resname),
-                                     collated_type_of(output),
+                                     collated(type_of(output), output),
                                      keep_values ? cast_to(output, plan.relid, from)
                                                  : format("NULL::{}", type_of(output))));
     };
@@ -199,7 +199,7 @@ void change_columns(const ColumnPlan &plan, bool keep_values)
         convert(output, output->resname);
     for (const TargetEntry *output : plan.appended) {
         Text name = quote_identifier(output->resname);
-        additions.push_back(format("ADD {} {}", name, collated_type_of(output)));
+        additions.push_back(format("ADD {} {}", name, collated(type_of(output), output)));
         if (const AttrNumber moved = get_attnum(plan.relid, output->resname)) {
             Text aside = format("dynamic_table_moved_{}", moved);
             alter_table(plan.relid, {format("RENAME {} TO {}", name, aside)});
@@ -362,9 +362,16 @@ void change_table_keeping_frozen_rows(const ColumnPlan &plan, OldRows old_rows)
 {
     for (Text column : plan.dropped)
         check_frozen_values_can_go(plan.relid, column);
-    for (const TargetEntry *output : plan.retyped + plan.appended)
-        if (get_attnum(plan.relid, output->resname))
-            check_frozen_values_fit(plan.relid, output->resname, type_of(output));
+    Vector<frozen::Substitute> casts;
+    for (const TargetEntry *output : plan.retyped + plan.appended) {
+        Text column = output->resname;
+        if (!get_attnum(plan.relid, column))
+            continue;
+        check_frozen_values_fit(plan.relid, column, type_of(output));
+        if (!plan.intact.contains(column))
+            casts.push_back({column, collated(cast_to(output, plan.relid, column), output)});
+    }
+    check_region_survives(plan.relid, casts);
     const Definition definition = load_definition(plan.relid);
     with_saved_settings(definition, [&] {
         if (keeps_rows(old_rows)) {

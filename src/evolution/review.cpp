@@ -5,6 +5,7 @@
 #include "catalog/graph.h"
 #include "evolution/assessments.h"
 #include "evolution/followed_names.h"
+#include "evolution/frozen_rows.h"
 #include "evolution/rebind.h"
 #include "pg/extension.h"
 #include "pg/relation.h"
@@ -123,8 +124,11 @@ void review()
     if (!why_outdated() && !(has_dump_settings() && !restoring_roles().empty())) {
         for (Oid table : waiting)
             in_scratch_context([&] { rebind_if_invalid(table); });
-        for (Oid table : tables_affected())
+        const Vector<Oid> affected = tables_affected();
+        for (Oid table : affected)
             in_scratch_context([&] { assess_after_ddl(table); });
+        for (Oid table : reachable(affected, &consumers_of))
+            in_scratch_context([&] { review_purge_time(table); });
     }
     PopActiveSnapshot();
 }

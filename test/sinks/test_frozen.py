@@ -300,3 +300,35 @@ def test_inexact_cast_of_a_source_column_leaves_the_rows(db):
     assert_refused(db, "REFRESH DYNAMIC TABLE copy", "55000", 'type of column "x"')
     db.execute("ALTER DYNAMIC TABLE copy AS SELECT k, x::numeric FROM t")
     db.assert_matches("copy", "VALUES (1, 2.5)")
+
+
+@pytest.mark.parametrize("old, value, predicate, new", [
+    ("int", "15", "k / 10 <= 1", "numeric"),
+    ("numeric", "0.5", "k < 0.4 OR k > 0.7", "int"),
+    ("text", "'1.0'", "k::text <> '1.00'", "numeric(3, 2)"),
+])
+def test_a_retype_that_moves_a_row_across_the_regions_edge_is_refused(db, old, value, predicate,
+                                                                      new):
+    db.execute(f"CREATE TABLE t (k {old}); INSERT INTO t VALUES ({value})")
+    db.create("result", "TABLE t", f"FROZEN WHERE ({predicate})")
+    db.execute(f"DELETE FROM t; ALTER TABLE t ALTER k TYPE {new} USING k::{new}")
+    assert_refused(db, "REFRESH DYNAMIC TABLE result", "55000", "cannot change the type")
+    db.assert_matches("result", f"SELECT {value}")
+
+
+@pytest.mark.parametrize("options", ["", FROZEN])
+def test_a_new_region_is_refreshed_first_after_a_change_of_columns(events, options):
+    events.create("daily", DAILY, options)
+    events.execute("""INSERT INTO events VALUES ('2024-03-05', 100);
+                      ALTER TABLE events ALTER x TYPE numeric;
+                      ALTER DYNAMIC TABLE daily SET FROZEN WHERE (day < '2024-04-01')""")
+    events.assert_matches("daily", DAILY)
+
+
+def test_rows_are_frozen_again_as_they_stand_after_a_change_of_columns(purged):
+    for statement in ["ALTER DYNAMIC TABLE daily UNFREEZE",
+                      "ALTER TABLE events ALTER x TYPE numeric",
+                      f"ALTER DYNAMIC TABLE daily SET {FROZEN}"]:
+        purged.execute(statement)
+    purged.refresh("daily")
+    purged.assert_matches("daily", EXPECTED)

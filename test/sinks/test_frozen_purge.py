@@ -102,6 +102,39 @@ def test_null_unless_the_purge_is_safe(quick_db, query, predicate, is_known):
         assert purge(db)
 
 
+@pytest.mark.parametrize("body, is_known", [
+    ("RETURN (SELECT sum(x) FROM public.events WHERE at::date <= $1)", False),
+    ("EXECUTE 'SELECT sum(x) FROM public.events' INTO n; RETURN n", False),
+    ("RETURN (SELECT max(x) FROM public.rates)", True),
+])
+def test_a_functions_reads_count(quick_db, body, is_known):
+    make_events(quick_db)
+    quick_db.execute(f"""CREATE TABLE rates AS SELECT 1 AS x;
+                         CREATE FUNCTION f(date) RETURNS bigint STABLE LANGUAGE plpgsql
+                             AS $$DECLARE n bigint; BEGIN {body}; END$$""")
+    quick_db.create("t", f"SELECT day, f(day) FROM ({DAILY.format('events')}) d", OLD)
+    quick_db.refresh("t")
+    assert status(quick_db, "t", "purge_before IS NOT NULL") == is_known
+
+
+def test_a_childs_rows_are_its_parents(quick_db):
+    make_events(quick_db)
+    quick_db.execute("CREATE TABLE child () INHERITS (events)")
+    quick_db.create("t", "SELECT at::date AS day, (SELECT sum(x) FROM child) FROM events", OLD)
+    assert status(quick_db, "t", "purge_before") is None
+
+
+@pytest.mark.parametrize("source", ["shown", "copied"])
+def test_null_as_soon_as_a_view_makes_the_purge_unsafe(quick_db, source):
+    make_events(quick_db)
+    quick_db.execute("CREATE VIEW shown AS TABLE events")
+    quick_db.create("copied", "TABLE shown")
+    quick_db.create("t", DAILY.format(source), OLD)
+    for value, is_known in ("x + 1", True), ("sum(x) OVER (ORDER BY at)::int", False):
+        quick_db.execute(f"CREATE OR REPLACE VIEW shown AS SELECT at, {value} AS x FROM events")
+        assert status(quick_db, "t", "purge_before IS NOT NULL") == is_known
+
+
 def test_null_without_a_region(quick_db):
     make_events(quick_db)
     quick_db.create("t", DAILY.format("events"), OLD)

@@ -125,19 +125,23 @@ void declare_held_rows(const Definition &definition)
         frozen::create_marker(relid);
 }
 
-// A table that awaits a rebuild, as after UNFREEZE, may hold rows that its sources no longer give.
+// A table that has not been refreshed since UNFREEZE may hold rows that its sources no longer give.
 // Those must be frozen as they stand.
 void freeze_now(Oid relid)
 {
-    const Definition definition = load_definition(relid);
+    Definition definition = load_definition(relid);
     if (!definition.options.frozen_where || !is_filled(relid))
         return;
-    if (load_build_record(relid).exists() ||
+    const LastRefresh last = load_last_refresh(relid);
+    const bool has_thawed_rows =
+        !load_build_record(relid).exists() && definition.unfrozen_at > last.data_timestamp;
+    if (std::exchange(definition.unfrozen_at, std::nullopt))
+        save_definition(definition);
+    if (!has_thawed_rows ||
         (definition.options.backfill_from && !frozen::load_marker(relid).frozen)) {
         run_refresh({.tables = {relid}});
         return;
     }
-    const LastRefresh last = load_last_refresh(relid);
     const TimestampTz time = last.watermark.value_or(
         last.data_timestamp.value_or(GetCurrentTransactionStartTimestamp()));
     with_definition(definition, [&] { frozen::advance_regions(definition, time); });
@@ -151,6 +155,7 @@ void unfreeze(Oid relid)
         return;
     }
     definition.options.frozen_where = definition.options.backfill_from = nullptr;
+    definition.unfrozen_at = GetCurrentTimestamp();
     if (frozen::needs_marker(definition.options)) {
         frozen::Marker marker = frozen::load_marker(relid);
         marker.frozen = marker.unplanned = nullptr;

@@ -29,6 +29,7 @@ Definition essence(Definition definition)
 {
     definition.options = {};
     definition.code_owners.reset();
+    definition.unfrozen_at.reset();
     return definition;
 }
 

@@ -63,6 +63,18 @@ Condition with_zoned_times(Condition condition)
     });
 }
 
+// A hook of the parser. Within a substitute, names are those of the columns again.
+Node *substitute_column(ParseState *pstate, ColumnRef *name)
+{
+    Node *value = nullptr;
+    pstate->p_pre_columnref_hook = nullptr;
+    for (const auto &[column, sql] : *static_cast<Vector<Substitute> *>(pstate->p_ref_hook_state))
+        if (same_text(NameListToString(name->fields), column))
+            value = transformExpr(pstate, parser::parse_expression(sql), EXPR_KIND_WHERE);
+    pstate->p_pre_columnref_hook = substitute_column;
+    return value;
+}
+
 Condition combine(BoolExprType kind, Condition left, Condition right)
 {
     if (!left || !right)
@@ -98,9 +110,11 @@ Condition complement_of_comparison(const OpExpr *comparison)
 
 } // namespace
 
-Condition parse_condition(Oid relid, Text text)
+Condition parse_condition(Oid relid, Text text, const Vector<Substitute> &substitutes)
 {
     ParseState *pstate = parse_state_over(relid);
+    pstate->p_ref_hook_state = const_cast<Vector<Substitute> *>(&substitutes);
+    pstate->p_pre_columnref_hook = substitute_column;
     Condition condition =
         transformWhereClause(pstate, parser::parse_expression(text), EXPR_KIND_WHERE, "WHERE");
     assign_expr_collations(pstate, condition);

@@ -8,8 +8,14 @@ namespace dt::frozen {
 
 using Condition = Node *;
 
+// The SQL that stands for a column.
+struct Substitute {
+    Text column;
+    Text sql;
+};
+
 // Fails for anything but a test of one row.
-Condition parse_condition(Oid relid, Text text);
+Condition parse_condition(Oid relid, Text text, const Vector<Substitute> &substitutes = {});
 
 // Text that parse_condition() reads back under any search_path.
 Text describe_condition(Oid relid, Condition condition);

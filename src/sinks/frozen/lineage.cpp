@@ -1,8 +1,14 @@
 // Traces a time column of a result back to the source columns that it is computed from.
 #include "sinks/frozen/lineage.h"
 
+#include "capture/leaf.h"
+#include "catalog/function_inputs.h"
+#include "catalog/graph.h"
+#include "catalog/last_refresh.h"
 #include "catalog/query.h"
+#include "pg/calls.h"
 #include "pg/compat/parser.h"
+#include "pg/syscache.h"
 #include "pg/tree.h"
 #include "sinks/frozen/query_level.h"
 
@@ -159,16 +165,28 @@ private:
     Vector<Origin> origins_;
 };
 
-// A partition shares its rows with the tables above it.
-Oid root_of(Oid table)
+// Whether the function has a body that may read tables.
+bool may_read_tables(Oid function)
 {
-    return get_rel_relispartition(table) ? llast_oid(get_partition_ancestors(table)) : table;
+    const auto *form = find_form<FormData_pg_proc>(PROCOID, function);
+    return form && function >= FirstNormalObjectId && form->provolatile != PROVOLATILE_IMMUTABLE &&
+           form->prolang != ClanguageId && form->prolang != INTERNALlanguageId;
 }
 
-// How often these tables are read, once views and dynamic tables are replaced by their queries.
+// Whether function_inputs() may lack some of what the dynamic table's functions read. A table whose
+// functions can't all be examined is not incremental.
+bool may_have_unknown_inputs(const Definition &definition)
+{
+    const LastRefresh last = load_last_refresh(definition.relid);
+    return last.refresh_id == 0 || last.full_reason ||
+           definition.options.refresh_mode == RefreshMode::Full;
+}
+
+// How often these tables are read, once views and dynamic tables are replaced by their queries. A
+// partition or a child shares its rows with the tables above it, so those count as the same.
 class ReadCounter {
 public:
-    explicit ReadCounter(const Vector<Oid> &roots) : roots_(roots) {}
+    explicit ReadCounter(const Vector<Oid> &tables) : family_(reachable(tables, &lineage_of)) {}
 
     double count(Oid relid)
     {
@@ -177,8 +195,10 @@ public:
             return counts_[known];
         const Query *query = query_behind(relid);
         if (!query)
-            return roots_.contains(root_of(relid)) ? 1 : 0;
+            return lineage_of(relid).any([&](Oid table) { return family_.contains(table); });
         double reads = 0;
+        for (Oid input : examine_functions(relid, query))
+            reads += count(input);
         for_each_query(query, [&](const Query *level) {
             for (const RangeTblEntry *entry : each<RangeTblEntry>(level->rtable))
                 if (entry->rtekind == RTE_RELATION && entry->relid != relid)
@@ -189,10 +209,28 @@ public:
         return reads;
     }
 
+    // Whether the counts so far have left out no read.
+    bool is_complete() const { return !calls_reader_ || !has_unknown_inputs_; }
+
 private:
-    Vector<Oid> roots_;
+    // Returns what a dynamic table's functions read, those in its views included.
+    Vector<Oid> examine_functions(Oid relid, const Query *query)
+    {
+        for_each_node(as_node(query), [&](Node *node) {
+            for_each_function_of(node, [&](Oid one) { calls_reader_ |= may_read_tables(one); });
+        });
+        const std::optional<Definition> definition = find_definition(relid);
+        if (!definition)
+            return {};
+        has_unknown_inputs_ |= may_have_unknown_inputs(*definition);
+        return function_inputs(relid);
+    }
+
+    Vector<Oid> family_;
     Vector<Oid> relations_;
     Vector<double> counts_; // they can double with each level of a pipeline
+    bool calls_reader_ = false;
+    bool has_unknown_inputs_ = false;
 };
 
 } // namespace
@@ -210,8 +248,8 @@ bool are_only_readers(Oid relid, const Vector<Origin> &origins)
 {
     if (origins.any([&](const Origin &origin) { return !origin.table || origin.table == relid; }))
         return false;
-    ReadCounter reads(origins.map([](const Origin &origin) { return root_of(origin.table); }));
-    return reads.count(relid) <= origins.length();
+    ReadCounter reads(origins.map([](const Origin &origin) { return origin.table; }));
+    return reads.count(relid) <= origins.length() && reads.is_complete();
 }
 
 } // namespace dt::frozen
