@@ -140,11 +140,16 @@ bool has_gained(HeapTuple row, Callback<bool(const Form *)> property,
     return is_recent && !earlier_rows().any(property);
 }
 
-bool is_newly_unique(Oid index)
+// Only an index on some of these columns counts.
+bool is_newly_unique(Oid index, const Vector<AttrNumber> &columns)
 {
     return has_gained<FormData_pg_index>(
         SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index)),
-        [](const FormData_pg_index *form) { return form->indisunique && form->indisvalid; },
+        [&](const FormData_pg_index *form) {
+            return form->indisunique && form->indisvalid &&
+                   std::ranges::all_of(std::span(form->indkey.values, form->indnkeyatts),
+                                       [&](AttrNumber key) { return columns.contains(key); });
+        },
         [&] {
             return forms_at_snapshot<FormData_pg_index>(IndexRelationId, IndexRelidIndexId,
                                                         Anum_pg_index_indexrelid, index);
@@ -230,7 +235,7 @@ void check_no_newer_constraints(const Source &source)
     Relation table = table_open(source.relid, AccessShareLock);
     const Vector<Oid> indexes = to_vector<Oid>(RelationGetIndexList(table));
     table_close(table, NoLock);
-    if (indexes.any(is_newly_unique) ||
+    if (indexes.any([&](Oid index) { return is_newly_unique(index, source.columns); }) ||
         source.columns.any([&](AttrNumber one) { return is_newly_not_null(source.relid, one); }))
         fail_to_serialize(source.relid, "It gained a unique index or a NOT NULL constraint");
 }

@@ -91,7 +91,7 @@ struct Definition {
     Vector<DeclaredColumn> columns;
     // From RENAME COLUMN, for columns past the declared ones: each output's name, and its column's.
     Vector<Setting> renamed_columns;
-    std::optional<TimestampTz> unfrozen_at; // the time of UNFREEZE, until rows are frozen again
+    std::optional<TimestampTz> unfrozen_at; // of the last UNFREEZE, if that may still matter
     QueryState state = QueryState::Valid;
     LastBinding last_binding; // meaningful only while the state is Invalid
     // The other roles whose code may run as the owner: see trust/trust.h. It is absent while CREATE

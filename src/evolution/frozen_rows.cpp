@@ -9,6 +9,7 @@
 #include "engine/statements/statement.h"
 #include "evolution/assessments.h"
 #include "runtime/locks.h"
+#include "sinks/frozen/lineage.h"
 #include "sinks/frozen/purge.h"
 #include "sinks/frozen/region.h"
 #include "sinks/partitioned/partitions.h"
@@ -52,6 +53,21 @@ void check_no_frozen_row(Oid relid, Text test, Text action)
     });
 }
 
+// What a changed function reads is not known until the next refresh.
+bool has_safe_purge_time(Oid relid, bool has_code_changed)
+{
+    const frozen::Marker marker = frozen::find_marker(relid);
+    if (!marker.purge_before || !marker.as_of)
+        return true;
+    if (has_code_changed && frozen::calls_reading_function(relid))
+        return false;
+    std::optional<TimestampTz> safe_time;
+    with_definition(load_definition(relid), [&] {
+        safe_time = frozen::find_purge_time(relid, marker.frozen_rows(), *marker.as_of);
+    });
+    return safe_time >= marker.purge_before;
+}
+
 Condition rows_of_partition(Oid relid, Oid partition)
 {
     Relation table = table_open(relid, AccessShareLock);
@@ -75,27 +91,20 @@ bool admit_delete(Oid relid)
     return true;
 }
 
-void review_purge_time(Oid relid)
+void review_purge_time(Oid relid, bool has_code_changed)
 {
     const PipelineNode *node = find_node(relid);
     if (!node || !node->definition.options.frozen_where)
         return;
-    const Definition definition = load_definition(relid);
-    frozen::Marker marker = frozen::find_marker(relid);
-    if (!marker.purge_before || !marker.as_of)
-        return;
-    std::optional<TimestampTz> safe_time;
-    try_without_waiting([&] {
-        with_definition(definition, [&] {
-            safe_time = frozen::find_purge_time(relid, marker.frozen_rows(), *marker.as_of);
-        });
-    });
-    if (safe_time >= marker.purge_before)
+    bool is_safe = false;
+    try_without_waiting([&] { is_safe = has_safe_purge_time(relid, has_code_changed); });
+    if (is_safe)
         return;
     try_or_give_way([&] {
         lock_for_change(relid);
-        marker = frozen::find_marker(relid);
-        if (std::exchange(marker.purge_before, std::nullopt))
+        try_without_waiting([&] { is_safe = has_safe_purge_time(relid, has_code_changed); });
+        frozen::Marker marker = frozen::find_marker(relid);
+        if (!is_safe && std::exchange(marker.purge_before, std::nullopt))
             frozen::save_marker(marker);
     });
 }
@@ -145,11 +154,15 @@ void check_region_survives(Oid relid, const Vector<frozen::Substitute> &casts)
 {
     with_rows_of(relid, [&](Condition before) {
         Condition after = frozen::parse_condition(relid, frozen::load_marker(relid).frozen, casts);
-        if (!equal(before, after))
-            check_no_row(relid,
-                         frozen::either(frozen::both(before, frozen::complement(after)),
-                                        frozen::both(after, frozen::complement(before))),
-                         "change the type of a FROZEN WHERE column");
+        if (equal(before, after))
+            return;
+        constexpr Text action = "change the type of a FROZEN WHERE column";
+        check_no_row(relid, frozen::both(before, frozen::complement(after)), action);
+        // If a live row can't be cast, all of them are discarded, and so none enters the region.
+        ErrorData *error = try_in_subtransaction(
+            [&] { check_no_row(relid, frozen::both(after, frozen::complement(before)), action); });
+        if (error && ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION)
+            ReThrowError(error);
     });
 }
 

@@ -10,7 +10,7 @@ namespace dt {
 bool admit_delete(Oid relid);
 
 // After DDL on what the table reads, withdraws its purge_before if that is no longer safe.
-void review_purge_time(Oid relid);
+void review_purge_time(Oid relid, bool has_code_changed);
 
 // For the following, the caller holds AccessExclusiveLock on a table with a frozen region.
 

@@ -128,7 +128,7 @@ void review()
         for (Oid table : affected)
             in_scratch_context([&] { assess_after_ddl(table); });
         for (Oid table : reachable(affected, &consumers_of))
-            in_scratch_context([&] { review_purge_time(table); });
+            in_scratch_context([&] { review_purge_time(table, changes.effect >= Effect::Code); });
     }
     PopActiveSnapshot();
 }

@@ -145,6 +145,7 @@ def test_state_tables_go_with_their_table(t):
 @pytest.mark.parametrize("ddl, is_refused", [
     ("CREATE UNIQUE INDEX ON r (k)", True),
     ("ALTER TABLE r ALTER w SET NOT NULL", True),
+    ("ALTER TABLE r ADD unused int UNIQUE", False),
     ("CREATE INDEX ON r (k); ALTER TABLE r ALTER k SET STATISTICS 5", False),
 ])
 def test_a_constraint_that_is_newer_than_the_snapshot_is_not_trusted(db, ddl, is_refused):

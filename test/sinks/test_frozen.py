@@ -332,3 +332,17 @@ def test_rows_are_frozen_again_as_they_stand_after_a_change_of_columns(purged):
         purged.execute(statement)
     purged.refresh("daily")
     purged.assert_matches("daily", EXPECTED)
+
+
+def test_rows_are_frozen_again_in_two_steps(purged):
+    for action in "UNFREEZE", "SET FROZEN WHERE (day < '2024-01-10')", f"SET {FROZEN}":
+        purged.execute(f"ALTER DYNAMIC TABLE daily {action}")
+    purged.refresh("daily")
+    purged.assert_matches("daily", EXPECTED)
+
+
+def test_a_live_row_that_has_gone_need_not_fit_the_predicates_new_type(db):
+    db.execute("CREATE TABLE t (k bigint); INSERT INTO t VALUES (1), (5000000000)")
+    db.create("result", "TABLE t", "FROZEN WHERE (k < 100)")
+    db.execute("DELETE FROM t; ALTER TABLE t ALTER k TYPE int")
+    db.assert_refresh("result", "SELECT 1", "REINITIALIZE")

@@ -109,10 +109,13 @@ def test_null_unless_the_purge_is_safe(quick_db, query, predicate, is_known):
 ])
 def test_a_functions_reads_count(quick_db, body, is_known):
     make_events(quick_db)
-    quick_db.execute(f"""CREATE TABLE rates AS SELECT 1 AS x;
-                         CREATE FUNCTION f(date) RETURNS bigint STABLE LANGUAGE plpgsql
-                             AS $$DECLARE n bigint; BEGIN {body}; END$$""")
+    function = """CREATE OR REPLACE FUNCTION f(date) RETURNS bigint STABLE LANGUAGE plpgsql
+                  AS $$DECLARE n bigint; BEGIN {}; END$$"""
+    quick_db.execute("CREATE TABLE rates AS SELECT 1 AS x;" + function.format("RETURN 1"))
     quick_db.create("t", f"SELECT day, f(day) FROM ({DAILY.format('events')}) d", OLD)
+    assert status(quick_db, "t", "purge_before")
+    quick_db.execute(function.format(body))
+    assert status(quick_db, "t", "purge_before") is None
     quick_db.refresh("t")
     assert status(quick_db, "t", "purge_before IS NOT NULL") == is_known
 

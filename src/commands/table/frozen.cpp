@@ -135,7 +135,7 @@ void freeze_now(Oid relid)
     const LastRefresh last = load_last_refresh(relid);
     const bool has_thawed_rows =
         !load_build_record(relid).exists() && definition.unfrozen_at > last.data_timestamp;
-    if (std::exchange(definition.unfrozen_at, std::nullopt))
+    if (!has_thawed_rows && std::exchange(definition.unfrozen_at, std::nullopt))
         save_definition(definition);
     if (!has_thawed_rows ||
         (definition.options.backfill_from && !frozen::load_marker(relid).frozen)) {

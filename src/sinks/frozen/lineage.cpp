@@ -4,8 +4,8 @@
 #include "capture/leaf.h"
 #include "catalog/function_inputs.h"
 #include "catalog/graph.h"
-#include "catalog/last_refresh.h"
 #include "catalog/query.h"
+#include "engine/build_record.h"
 #include "pg/calls.h"
 #include "pg/compat/parser.h"
 #include "pg/syscache.h"
@@ -173,15 +173,6 @@ bool may_read_tables(Oid function)
            form->prolang != ClanguageId && form->prolang != INTERNALlanguageId;
 }
 
-// Whether function_inputs() may lack some of what the dynamic table's functions read. A table whose
-// functions can't all be examined is not incremental.
-bool may_have_unknown_inputs(const Definition &definition)
-{
-    const LastRefresh last = load_last_refresh(definition.relid);
-    return last.refresh_id == 0 || last.full_reason ||
-           definition.options.refresh_mode == RefreshMode::Full;
-}
-
 // How often these tables are read, once views and dynamic tables are replaced by their queries. A
 // partition or a child shares its rows with the tables above it, so those count as the same.
 class ReadCounter {
@@ -209,6 +200,8 @@ public:
         return reads;
     }
 
+    bool has_met_reading_function() const { return calls_reader_; }
+
     // Whether the counts so far have left out no read.
     bool is_complete() const { return !calls_reader_ || !has_unknown_inputs_; }
 
@@ -219,10 +212,10 @@ private:
         for_each_node(as_node(query), [&](Node *node) {
             for_each_function_of(node, [&](Oid one) { calls_reader_ |= may_read_tables(one); });
         });
-        const std::optional<Definition> definition = find_definition(relid);
-        if (!definition)
+        if (!is_dynamic_table(relid))
             return {};
-        has_unknown_inputs_ |= may_have_unknown_inputs(*definition);
+        // A table whose functions can't all be examined is not incremental, and keeps no state.
+        has_unknown_inputs_ |= !load_build_record(relid).has_state;
         return function_inputs(relid);
     }
 
@@ -242,6 +235,13 @@ Vector<Origin> find_origins(Oid relid, Node *value, const TimeMapping &afterward
     if (const Var *column = tracer.trace_mapping(path, value))
         tracer.trace_column(path, relid, column->varattno);
     return tracer.origins();
+}
+
+bool calls_reading_function(Oid relid)
+{
+    ReadCounter reads(Vector<Oid>{});
+    reads.count(relid);
+    return reads.has_met_reading_function();
 }
 
 bool are_only_readers(Oid relid, const Vector<Origin> &origins)

@@ -20,6 +20,9 @@ struct Origin {
 // the last step of each origin's mapping.
 Vector<Origin> find_origins(Oid relid, Node *value, const TimeMapping &afterwards = {});
 
+// Whether the dynamic table, or one upstream, calls a function that may read tables.
+bool calls_reading_function(Oid relid);
+
 // Whether each origin has a table, which the dynamic table reads in no other way.
 bool are_only_readers(Oid relid, const Vector<Origin> &origins);
 
