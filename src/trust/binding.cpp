@@ -114,8 +114,12 @@ Query *bind_again(const Definition &definition, const Query *before)
         return query;
     const Vector<Oid> relations = named_relations(before);
     const Vector<ColumnUse> columns = columns_used(query);
+    const Vector<ColumnUse> old_columns = columns_used(before);
+    // Only "*" may take in a new column. Otherwise that has captured a name, or a NATURAL JOIN.
+    const auto is_old = [&](const ColumnUse &use) { return old_columns.contains(use); };
     if (!named_relations(query).all([&](Oid relid) { return relations.contains(relid); }) ||
-        !columns_used(before).all([&](const ColumnUse &use) { return columns.contains(use); }))
+        !old_columns.all([&](const ColumnUse &use) { return columns.contains(use); }) ||
+        !(columns.all(is_old) || has_star(definition)))
         ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
                 errmsg("the names in its query now find other tables or columns"));
     check_named_owners(query, definition.owner, owners_of_named(before));

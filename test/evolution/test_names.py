@@ -212,3 +212,17 @@ def test_a_new_table_whose_values_do_not_fit_leaves_the_rows_until_the_refresh(d
     db.execute("ALTER TABLE src RENAME TO old; CREATE TABLE src AS SELECT 1 k, current_date v")
     assert (db.rows("TABLE d"), status(db, "d", "health")) == ([(1, 1)], "OK")
     db.assert_refresh("d", "TABLE src", "REINITIALIZE")
+
+
+@pytest.mark.parametrize("query, ddl", [
+    ("SELECT x, w FROM one WHERE EXISTS (SELECT FROM two WHERE y = x)", "RENAME z TO x"),
+    ("SELECT one.x, w FROM one NATURAL JOIN two", "ADD x int"),
+])
+def test_a_column_that_captures_a_name_changes_no_result_at_a_later_retype(db, query, ddl):
+    db.execute("""CREATE TABLE one AS SELECT i AS x, i AS w FROM generate_series(1, 2) i;
+                  CREATE TABLE two AS SELECT 1 AS y, 5 AS z""")
+    db.create("captured", query)
+    expected = db.multiset(query)
+    db.execute(f"ALTER TABLE two {ddl}; ALTER TABLE one ALTER w TYPE bigint")
+    db.refresh("captured")
+    assert db.multiset("TABLE captured") == expected
