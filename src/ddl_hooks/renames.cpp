@@ -9,6 +9,8 @@
 #include "evolution/table_changed.h"
 #include "pg/extension.h"
 #include "pg/relation.h"
+#include "streams/stream.h"
+#include "tasks/state.h"
 
 namespace dt {
 namespace {
@@ -19,8 +21,11 @@ void handle_relation_rename(const RangeVar *name, const Utility &utility, Procee
     const Oid relid = RangeVarGetRelid(name, NoLock, true);
     proceed(utility);
     CommandCounterIncrement();
-    if (OidIsValid(relid) && has_extension())
-        record_versions((consumers_of(relid) + Vector{relid}).filter(is_dynamic_table));
+    if (!OidIsValid(relid) || !has_extension())
+        return;
+    record_versions((consumers_of(relid) + Vector{relid}).filter(is_dynamic_table));
+    if (is_stream(relid))
+        unfollow_stream(relid);
 }
 
 // Runs a statement that may give the tables another owner, and so other rights.

@@ -91,6 +91,8 @@ ColumnChange describe_change(Oid relid, const Steps &steps, Text statement_text)
             change.retyped.push_back({step->name, as<ColumnDef>(step->def)->raw_default});
         else if (rewrites_column(step->subtype))
             change.retyped.push_back({step->name, step->def});
+        else if (step->subtype == AT_ColumnDefault)
+            change.with_new_default.push_back(step->name);
         else if (step->subtype == AT_DropColumn && step->behavior != DROP_CASCADE)
             change.behavior = DROP_RESTRICT;
     }

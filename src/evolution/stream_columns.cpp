@@ -76,8 +76,9 @@ void drop_column(Oid stream, AttrNumber column, DropBehavior behavior)
     CommandCounterIncrement();
 }
 
-// The value that all the table's rows got in a new column, unless each may have got its own.
-std::optional<NullableDatum> initial_value(Oid relid, Text name)
+// The value that all the table's rows got in a new column, unless each may have got its own, or the
+// statement has since replaced the default that gave it.
+std::optional<NullableDatum> initial_value(Oid relid, Text name, const ColumnChange &change)
 {
     Relation table = table_open(relid, NoLock);
     const AttrNumber number = get_attnum(relid, name);
@@ -86,6 +87,8 @@ std::optional<NullableDatum> initial_value(Oid relid, Text name)
     if (column.atthasmissing) {
         const Datum value = getmissingattr(RelationGetDescr(table), number, &initial->isnull);
         initial->value = datumCopy(value, column.attbyval, column.attlen);
+    } else if (change.with_new_default.any([&](Text other) { return same_text(other, name); })) {
+        initial.reset();
     } else if (Node *value = build_column_default(table, number)) {
         // A rewrite of the table leaves no missing value.
         value = eval_const_expressions(nullptr, value);
@@ -113,7 +116,7 @@ void add_column(Oid stream, const FormData_pg_attribute &column, NullableDatum i
 }
 
 // Returns null, or why the column could not be added, as a phrase to follow "because".
-Text add_stream_column(Oid stream, const FormData_pg_attribute &column)
+Text add_stream_column(Oid stream, const FormData_pg_attribute &column, const ColumnChange &change)
 {
     const Pending pending = measure_stream(stream);
     if (pending.stale)
@@ -133,8 +136,8 @@ Text add_stream_column(Oid stream, const FormData_pg_attribute &column)
     with_latest_changes([&] { measure_unread(known, logged); });
     std::optional<NullableDatum> initial = NullableDatum{0, true};
     if (logged > 0)
-        initial =
-            initial_value(offsets.leaves.empty() ? source.relid : offsets.leaves[0].relid, name);
+        initial = initial_value(offsets.leaves.empty() ? source.relid : offsets.leaves[0].relid,
+                                name, change);
     if (!initial)
         return "its unread changes have no values for it";
 
@@ -174,7 +177,7 @@ public:
             if (column.attnum <= source_columns_ || !is_stored(column) ||
                 known.contains(column.attnum))
                 continue;
-            if (Text reason = add_stream_column(stream_, column))
+            if (Text reason = add_stream_column(stream_, column, change_))
                 ereport(NOTICE,
                         errmsg("stream \"%s\" does not get column \"%s\" because %s",
                                get_rel_name(stream_), NameStr(column.attname), reason),

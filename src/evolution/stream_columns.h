@@ -19,6 +19,7 @@ struct ColumnChange {
     // A dynamic table is getting a new query. Its casts are explicit, and a retyped column may be
     // replaced by a new one of the same name.
     bool is_redefinition = false;
+    Vector<Text> with_new_default; // the columns whose default is set or dropped
 };
 
 // The streams on the table and on its descendants. The functions below lock them exclusively, which

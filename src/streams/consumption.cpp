@@ -22,7 +22,8 @@ Vector<Oid> consumed_by_writer; // in TopMemoryContext
 // The refresh of a dynamic table or of a materialized view writes, but only reads a stream.
 bool is_users_statement(int flags)
 {
-    return !(flags & EXEC_FLAG_EXPLAIN_ONLY) && !InSecurityRestrictedOperation();
+    return !(flags & (EXEC_FLAG_EXPLAIN_ONLY | EXEC_FLAG_WITH_NO_DATA)) &&
+           !InSecurityRestrictedOperation();
 }
 
 bool modifies_tables(const QueryDesc *query)
@@ -89,19 +90,27 @@ void as_writer(Callback<void()> body)
     PG_END_TRY();
 }
 
+// A deferred trigger runs after its statement has ended.
+bool is_within_writer()
+{
+    return writer_depth > 0 || DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0;
+}
+
 // Starts or runs the statement. A cursor may have been opened before the writer that fetches from
-// it.
+// it, and CREATE TABLE AS EXECUTE names its table only when it runs.
 void run_step(const QueryDesc *query, int flags, Callback<void()> step)
 {
     const bool writes = modifies_tables(query) || creates_table(query);
-    if ((writer_depth == 0 && !writes) || !is_users_statement(flags))
+    if ((!writes && !is_within_writer()) || !is_users_statement(flags))
         return step();
     const bool is_started = query->estate != nullptr;
     as_writer([&] {
-        if (!writes || !is_started)
+        if (!modifies_tables(query) || !is_started)
             consume_streams(query);
         step();
     });
+    if (creates_table(query))
+        note_write();
 }
 
 void start_executor(QueryDesc *query, int flags)
@@ -112,8 +121,6 @@ void start_executor(QueryDesc *query, int flags)
     for (Oid stream : streams_of(query))
         if (count_rows_read(stream).value_or(0) > 0)
             note_read(stream);
-    if (creates_table(query))
-        note_write();
 }
 
 // This fires the AFTER triggers. The statement's destination may be gone by now.

@@ -25,6 +25,7 @@ struct Entry {
 struct Interruption {
     Oid stream;
     SubTransactionId read_in;
+    SubTransactionId lifted_in = InvalidSubTransactionId; // by replacing the stream
 };
 
 // Both are in TopTransactionContext.
@@ -53,9 +54,12 @@ void on_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId
         return;
     for (Entry *entry : entries)
         entry->is_valid = entry->is_valid && entry->subtransaction < id;
-    for (Interruption &interruption : interruptions)
+    for (Interruption &interruption : interruptions) {
         if (interruption.read_in >= id)
             interruption.stream = InvalidOid;
+        if (interruption.lifted_in >= id)
+            interruption.lifted_in = InvalidSubTransactionId;
+    }
 }
 
 Entry *find_entry(Oid stream)
@@ -250,11 +254,10 @@ void consume_stream(Oid stream)
 
 void forget_rows_read(Oid stream)
 {
-    if (Entry *entry = find_entry(stream))
-        entry->is_valid = false;
+    interrupt_read(stream);
     for (Interruption &interruption : interruptions)
-        if (interruption.stream == stream)
-            interruption.stream = InvalidOid;
+        if (interruption.stream == stream && !interruption.lifted_in)
+            interruption.lifted_in = GetCurrentSubTransactionId();
 }
 
 void interrupt_read(Oid stream)
@@ -262,6 +265,7 @@ void interrupt_read(Oid stream)
     Entry *entry = find_entry(stream);
     if (!entry)
         return;
+    check_stream_not_in_use(stream); // the next read frees the rows
     entry->is_valid = false;
     in_context(TopTransactionContext, [&] {
         interruptions.push_back({stream, entry->subtransaction});
@@ -270,7 +274,8 @@ void interrupt_read(Oid stream)
 
 void check_uninterrupted(Oid stream)
 {
-    if (interruptions.any([&](const Interruption &one) { return one.stream == stream; }))
+    if (interruptions.any(
+            [&](const Interruption &one) { return one.stream == stream && !one.lifted_in; }))
         ereport(
             ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("cannot consume stream \"%s\" after altering its source", get_rel_name(stream)),

@@ -93,6 +93,17 @@ void follow_streams(const Task &task)
                       {task.relid, oid_vector(streams)});
 }
 
+void unfollow_stream(Oid stream)
+{
+    if (!catalog_query(
+             "UPDATE dynamic_table_state.task_states SET streams ="
+             "    array_to_string(array_replace(streams::oid[], $1, 0::oid), ' ')::oidvector"
+             " WHERE $1 = ANY (streams) RETURNING relid",
+             {stream})
+             .empty())
+        schedule_changed();
+}
+
 void note_success(Oid task)
 {
     catalog_query("UPDATE dynamic_table_state.task_states SET failures = 0"

@@ -21,6 +21,9 @@ bool plan_task(const Task &task);
 // Looks up again the streams that trigger the task, which may have been dropped and created anew.
 void follow_streams(const Task &task);
 
+// For a stream that has left its name. Its tasks take it as gone, and so run and look it up again.
+void unfollow_stream(Oid stream);
+
 // These record how a run ended. After too many failures the task is suspended. A task triggered by
 // streams pauses after a failure or a skip, since its streams still have data.
 void note_success(Oid task);

@@ -167,3 +167,49 @@ def test_ddl_between_a_read_and_its_consumption_is_refused(quick_db, ddl):
                        "after altering its source")
     db.execute(f"BEGIN; SAVEPOINT a; TABLE s; {ddl}; ROLLBACK TO a; {ddl}; {copy} COMMIT")
     assert (ids(db, "sink"), ids(db, "s")) == ([1], [])
+
+
+def test_create_table_as_execute_consumes(streamed):
+    streamed.execute("PREPARE changes AS SELECT id FROM s; CREATE TABLE made AS EXECUTE changes")
+    assert (ids(streamed, "made"), ids(streamed, "s")) == ([1, 2], [])
+
+
+def test_a_table_that_is_created_with_no_data_consumes_nothing(streamed):
+    streamed.execute("EXPLAIN ANALYZE CREATE TABLE made AS SELECT id FROM s WITH NO DATA")
+    assert (ids(streamed, "made"), ids(streamed, "s")) == ([], [1, 2])
+
+
+def test_a_deferred_trigger_consumes(streamed):
+    streamed.execute(f"""
+        CREATE TABLE calls ();
+        CREATE FUNCTION copy_rows() RETURNS trigger LANGUAGE plpgsql
+            AS $$DECLARE n int; BEGIN {LOOP} RETURN NULL; END$$;
+        CREATE CONSTRAINT TRIGGER copy_rows AFTER INSERT ON calls INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION copy_rows()""")
+    for _ in range(2):
+        streamed.execute("INSERT INTO calls DEFAULT VALUES")
+    assert (ids(streamed, "sink"), ids(streamed, "s")) == ([1, 2], [])
+
+
+def test_a_replacement_that_is_rolled_back_loses_no_rows_that_were_read(streamed):
+    streamed.execute("""BEGIN; INSERT INTO sink SELECT id FROM s WHERE false;
+                        SAVEPOINT a; CREATE OR REPLACE STREAM s ON TABLE source; ROLLBACK TO a""")
+    assert_refused(streamed, "INSERT INTO sink SELECT id FROM s", "55000", "cannot consume")
+    streamed.execute("ROLLBACK")
+    assert ids(streamed, "s") == [1, 2]
+
+
+def test_a_source_cannot_be_rewritten_under_a_cursor_on_its_stream(streamed):
+    streamed.execute("BEGIN; DECLARE changes CURSOR FOR TABLE s; FETCH changes")
+    assert_refused(streamed, "ALTER TABLE source ALTER id TYPE int USING id + 1", "55006",
+                   "being used")
+
+
+def test_a_task_follows_the_name_of_its_stream(streamed):
+    streamed.execute("""
+        CREATE TASK copy_rows WHEN system$stream_has_data('s') AS INSERT INTO sink SELECT id FROM s;
+        ALTER TASK copy_rows RESUME""")
+    wait_until(lambda: ids(streamed, "sink") == [1, 2])
+    streamed.execute("""ALTER STREAM s RENAME TO old; CREATE TABLE other (id int);
+                        CREATE STREAM s ON TABLE other; INSERT INTO other VALUES (3)""")
+    wait_until(lambda: ids(streamed, "sink") == [1, 2, 3])

@@ -314,3 +314,13 @@ def test_a_waiting_reader_is_not_in_a_migrations_way(db, first):
         waiting = start_waiting(pool, db, reader, "SELECT n FROM s")
         migration.execute("ALTER TABLE t ADD n int; COMMIT")
         waiting.result()
+
+
+@pytest.mark.parametrize("steps, expected", [
+    ("ADD w int, ALTER w SET DEFAULT 7", None),
+    ("ADD w int DEFAULT 5, ALTER w SET DEFAULT 7, ALTER id TYPE bigint", None),
+    ("ADD w int DEFAULT 5, ALTER w SET DEFAULT 7", 5),
+])
+def test_unread_changes_never_take_a_default_that_came_after_their_column(db, steps, expected):
+    db.execute(f"{PLAIN}; ALTER TABLE t {steps}")
+    assert db.rows("SELECT DISTINCT (to_jsonb(s) ->> 'w')::int FROM s") == [(expected,)]
