@@ -58,7 +58,7 @@ void check_sees_last_delivery(Oid relid, Oid remote, const RemoteState &state)
     for (const ResultRow &last : catalog_query("SELECT remote_xid FROM dynamic_table_state."
                                                "deliveries WHERE relid = $1 AND stamp = $2",
                                                {relid, state.stamp}))
-        if (!sees_remote_transaction(remote, last.integer(0)))
+        if (!sees_remote_transaction(remote, last.bigint(0)))
             ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
                     errmsg("could not serialize access to the remote table of dynamic table \"%s\"",
                            get_rel_name(relid)),
