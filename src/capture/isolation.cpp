@@ -6,6 +6,7 @@
 #include "capture/unqueued.h"
 #include "pg/relation.h"
 #include "pg/storage.h"
+#include "pg/trigger.h"
 
 namespace dt {
 namespace {
@@ -132,10 +133,7 @@ bool has_gained(HeapTuple row, Callback<bool(const Form *)> property,
 {
     if (!row)
         return false;
-    const TransactionId writer = HeapTupleHeaderGetXmin(row->t_data);
-    const bool is_recent = property(form_of<Form>(row)) &&
-                           !TransactionIdIsCurrentTransactionId(writer) &&
-                           XidInMVCCSnapshot(writer, GetActiveSnapshot());
+    const bool is_recent = property(form_of<Form>(row)) && is_newer_than(row, GetActiveSnapshot());
     ReleaseSysCache(row);
     return is_recent && !earlier_rows().any(property);
 }
@@ -176,8 +174,7 @@ bool is_newly_not_null(Oid relid, AttrNumber column)
 bool has_pending_rows(Oid leaf)
 {
     Relation table = table_open(leaf, NoLock);
-    const bool in_statement =
-        table->rd_refcnt > 1 || DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0;
+    const bool in_statement = table->rd_refcnt > 1 || trigger_depth() > 0;
     table_close(table, NoLock);
     return in_statement && (AfterTriggerPendingOnRel(leaf) || has_unfinished_statement(leaf) ||
                             is_being_truncated(leaf));

@@ -2,6 +2,7 @@
 
 #include "capture/leaf.h"
 #include "pg/list.h"
+#include "pg/trigger.h"
 
 namespace dt {
 namespace {
@@ -20,7 +21,7 @@ HTAB *unfinished_moves = nullptr; // in TopTransactionContext
 
 Departure &current_departure()
 {
-    const int depth = DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH));
+    const int depth = trigger_depth();
     while (departures.length() <= depth)
         in_context(TopMemoryContext, [] { departures.push_back({}); });
     return departures[depth];

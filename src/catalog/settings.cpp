@@ -70,7 +70,7 @@ Text pin_search_path(Text path)
     for (Text name : each<char>(names))
         if (*name && !std::string_view(name).starts_with("pg_temp"))
             schemas.push_back(quote_identifier(name));
-    if (!schemas.any([](Text schema) { return same_text(schema, public_schema); }))
+    if (!contains_text(schemas, public_schema))
         schemas.push_back(public_schema);
     schemas.push_back("pg_temp");
     return join(schemas);

@@ -189,7 +189,7 @@ Vector<Text> describe_missing_indexes(const Plan &plan)
     Vector<Text> sentences;
     for (const auto &[scan, search] : plan.missing_indexes) {
         Text sentence = missing_index(*scan, searched_values(search));
-        if (!sentences.any([&](Text known) { return same_text(known, sentence); }))
+        if (!contains_text(sentences, sentence))
             sentences.push_back(sentence);
     }
     return sentences;

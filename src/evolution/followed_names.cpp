@@ -91,7 +91,7 @@ public:
 private:
     void note_retaken(Text object)
     {
-        if (!retaken.any([&](Text known) { return same_text(known, object); }))
+        if (!contains_text(retaken, object))
             retaken.push_back(object);
     }
 

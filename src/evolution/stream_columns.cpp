@@ -87,7 +87,7 @@ std::optional<NullableDatum> initial_value(Oid relid, Text name, const ColumnCha
     if (column.atthasmissing) {
         const Datum value = getmissingattr(RelationGetDescr(table), number, &initial->isnull);
         initial->value = datumCopy(value, column.attbyval, column.attlen);
-    } else if (change.with_new_default.any([&](Text other) { return same_text(other, name); })) {
+    } else if (contains_text(change.with_new_default, name)) {
         initial.reset();
     } else if (Node *value = build_column_default(table, number)) {
         // A rewrite of the table leaves no missing value.

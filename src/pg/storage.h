@@ -3,7 +3,7 @@
 // them.
 #pragma once
 
-#include "pg/list.h"
+#include "pg/syscache.h"
 
 namespace dt {
 
@@ -13,9 +13,9 @@ inline bool may_have_newer_storage(Oid relid, Snapshot snapshot)
     HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
     if (!row)
         elog(ERROR, "cache lookup failed for relation %u", relid);
-    const TransactionId writer = HeapTupleHeaderGetXmin(row->t_data);
+    const bool is_newer = is_newer_than(row, snapshot);
     ReleaseSysCache(row);
-    return !TransactionIdIsCurrentTransactionId(writer) && XidInMVCCSnapshot(writer, snapshot);
+    return is_newer;
 }
 
 } // namespace dt

@@ -35,6 +35,13 @@ Vector<const Form *> find_forms(int cache, Datum key)
     return forms;
 }
 
+// Whether the row was written by another transaction, which the snapshot does not see.
+inline bool is_newer_than(HeapTuple row, Snapshot snapshot)
+{
+    const TransactionId writer = HeapTupleHeaderGetXmin(row->t_data);
+    return !TransactionIdIsCurrentTransactionId(writer) && XidInMVCCSnapshot(writer, snapshot);
+}
+
 // A column of type text or pg_node_tree, or null.
 inline Text text_attribute(int cache, HeapTuple tuple, AttrNumber attribute)
 {

@@ -12,6 +12,11 @@ inline bool same_text(Text left, Text right)
     return std::strcmp(left, right) == 0;
 }
 
+inline bool contains_text(const Vector<Text> &texts, Text wanted)
+{
+    return texts.any([&](Text text) { return same_text(text, wanted); });
+}
+
 // Whether the texts are equal. Either may be null.
 inline bool same_option(Text left, Text right)
 {

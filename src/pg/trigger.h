@@ -1,5 +1,5 @@
-// Making and changing triggers with no lock that would block their tables' writers. A transaction
-// that is already writing may not notice.
+// Triggers. They are made and changed with no lock that would block their tables' writers, so a
+// transaction that is already writing may not notice.
 #pragma once
 
 #include "pg/text.h"
@@ -23,5 +23,11 @@ void rewrite_trigger(Oid trigger, const Vector<Text> &arguments);
 
 // A copy of the trigger's row, or null.
 HeapTuple find_trigger_row(Oid trigger);
+
+// How many triggers are running in this process, one inside another.
+inline int trigger_depth()
+{
+    return DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH));
+}
 
 } // namespace dt

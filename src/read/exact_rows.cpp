@@ -20,6 +20,7 @@
 #include "pg/extension.h"
 #include "pg/relation.h"
 #include "pg/storage.h"
+#include "pg/trigger.h"
 #include "read/exact_reads.h"
 #include "read/pending_changes.h"
 #include "read/query_rows.h"
@@ -80,7 +81,7 @@ bool sees_all_own_writes()
 {
     if (!GetTopTransactionIdIfAny())
         return true;
-    if (DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0)
+    if (trigger_depth() > 0)
         CommandCounterIncrement();
     return GetActiveSnapshot()->curcid == GetCurrentCommandId(false);
 }

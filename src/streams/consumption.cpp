@@ -2,6 +2,7 @@
 
 #include "catalog/lookup.h"
 #include "pg/hook.h"
+#include "pg/trigger.h"
 #include "streams/rows.h"
 #include "streams/unconsumed.h"
 
@@ -93,7 +94,7 @@ void as_writer(Callback<void()> body)
 // A deferred trigger runs after its statement has ended.
 bool is_within_writer()
 {
-    return writer_depth > 0 || DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0;
+    return writer_depth > 0 || trigger_depth() > 0;
 }
 
 // Starts or runs the statement. A cursor may have been opened before the writer that fetches from

@@ -4,24 +4,16 @@
 #include "trust/trust.h"
 
 namespace dt {
-namespace {
-
-bool has_name(const Vector<Text> &names, Text wanted)
-{
-    return names.any([&](Text name) { return same_text(name, wanted); });
-}
-
-} // namespace
 
 bool trusts_role(const Definition &definition, Text role)
 {
-    return definition.code_owners && has_name(*definition.code_owners, role);
+    return definition.code_owners && contains_text(*definition.code_owners, role);
 }
 
 void trust_roles(Definition &definition, const Vector<Text> &roles)
 {
     for (Text role : roles)
-        if (definition.code_owners && !has_name(*definition.code_owners, role))
+        if (definition.code_owners && !contains_text(*definition.code_owners, role))
             definition.code_owners->push_back(role);
 }
 
@@ -29,7 +21,7 @@ void accept_changed_options(const Definition &old, Definition &changed)
 {
     trust::Roots roots = trust::roots_of(changed);
     roots.texts = trust::sql_in_options(changed.options).filter([&](Text sql) {
-        return !has_name(trust::sql_in_options(old.options), sql);
+        return !contains_text(trust::sql_in_options(old.options), sql);
     });
     trust_roles(changed, trust::code_owners(roots));
 }

@@ -12,6 +12,7 @@
 #include "pg/compat/process.h"
 #include "pg/relation.h"
 #include "pg/role_settings.h"
+#include "pg/trigger.h"
 #include "runtime/wakeup.h"
 #include "tasks/analysis.h"
 #include "tasks/runs.h"
@@ -228,7 +229,7 @@ void execute_task(const parser::ExecuteTask &command, const CommandContext &cont
     if (context.may_commit && !MyBgworkerEntry)
         return await_graph_run(id);
     // A trigger's run must not hold up or fail the table's writer.
-    if (DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0)
+    if (trigger_depth() > 0)
         return;
     note_pending_run(task, id);
     if (!IsTransactionBlock() && !MyBgworkerEntry)

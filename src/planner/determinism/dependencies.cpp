@@ -2,6 +2,7 @@
 // definitions.
 #include "planner/determinism/dependencies.h"
 
+#include "catalog/owner.h"
 #include "pg/calls.h"
 #include "pg/compat/acl.h"
 #include "pg/compat/parser.h"
@@ -201,8 +202,7 @@ void DependencyFinder::add_function(Oid function)
         return text;
     };
     part(Anum_pg_proc_probin);
-    if (Text source = part(Anum_pg_proc_prosrc);
-        form->prolang != ClanguageId && form->prolang != INTERNALlanguageId)
+    if (Text source = part(Anum_pg_proc_prosrc); !is_compiled(*form))
         mentions_.add(source);
     for (AttrNumber attribute : {Anum_pg_proc_prosqlbody, Anum_pg_proc_proargdefaults})
         if (Text tree = part(attribute))

@@ -4,6 +4,7 @@
 #include "capture/leaf.h"
 #include "catalog/function_inputs.h"
 #include "catalog/graph.h"
+#include "catalog/owner.h"
 #include "catalog/query.h"
 #include "engine/build_record.h"
 #include "pg/calls.h"
@@ -170,7 +171,7 @@ bool may_read_tables(Oid function)
 {
     const auto *form = find_form<FormData_pg_proc>(PROCOID, function);
     return form && function >= FirstNormalObjectId && form->provolatile != PROVOLATILE_IMMUTABLE &&
-           form->prolang != ClanguageId && form->prolang != INTERNALlanguageId;
+           !is_compiled(*form);
 }
 
 // How often these tables are read, once views and dynamic tables are replaced by their queries. A
